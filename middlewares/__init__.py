@@ -1,0 +1,1 @@
+"""Downloader middlewares: the search API, robots.txt, politeness and the address guard."""

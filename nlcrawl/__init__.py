@@ -1,0 +1,1 @@
+"""Random samples of web documents, and crawls in a chosen order."""

@@ -1,0 +1,1 @@
+"""URLs, HTML, document text and file types."""

@@ -1,0 +1,43 @@
+"""What one parse of a fetched body yields.
+
+Runs store these as MessagePack, so a field may be added, at the end and with a default, but
+never renamed, moved or removed.
+"""
+
+import msgspec
+
+
+class Link(msgspec.Struct, array_like=True, gc=False):
+    url: str
+    """Absolute, normalised, http(s), without a fragment."""
+    anchor: str = ""
+    position: int = 0
+    """Where the anchor starts in `Document.text`, in characters: its context lies around it."""
+    nofollow: bool = False
+    hidden: bool = False
+
+
+class Document(msgspec.Struct, omit_defaults=True, gc=False):
+    filetype: str
+    """From the bytes, as a lower-case extension; `bin` when unknown."""
+    title: str = ""
+    text: str = ""
+    """Everything that a reader sees, menus included, without the title."""
+    main_text: str | None = None
+    """`text` without menus and other template. None when that is all of `text`."""
+    links: list[Link] = []
+    """In document order, each URL once."""
+    images: list[str] = []
+    emphasis: str = ""
+    """The text that is in bold or in headings."""
+    hidden_text: str = ""
+    """Text that is in the page and that a reader cannot see."""
+    refresh: str | None = None
+    """Where a prompt meta refresh sends a browser."""
+    no_text: str | None = None
+    """Why there is no text, or only part of it: encrypted, damaged, past a limit."""
+
+    @property
+    def content(self) -> str:
+        """The main text."""
+        return self.text if self.main_text is None else self.main_text

@@ -1,0 +1,29 @@
+"""Expected failures. Each message is one line that gives the cause and the remedy."""
+
+
+class NlcrawlError(Exception):
+    """A failure that is shown as one line, without a traceback."""
+
+    exit_status = 1
+    finish_reason = "error"
+
+
+class UsageError(NlcrawlError):
+    """The command or one of its inputs is wrong."""
+
+    exit_status = 2
+
+
+class QuotaError(NlcrawlError):
+    """The engine will answer no more queries for now. The run can resume later."""
+
+    finish_reason = "quota"
+
+
+class NewerFormatError(NlcrawlError):
+    """Stored data was written by a later release."""
+
+    def __init__(self, what: str, found: object, known: int) -> None:
+        super().__init__(
+            f"{what} has format {found}, and this release reads up to {known}: upgrade nlcrawl."
+        )

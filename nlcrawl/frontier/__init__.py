@@ -1,0 +1,1 @@
+"""The scheduler, its queues and the strategies that order them."""

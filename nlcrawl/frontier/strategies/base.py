@@ -1,0 +1,105 @@
+"""What a strategy is told, and what it answers."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+from nlcrawl.content.document import Document, Link
+from nlcrawl.content.words import Bag
+from nlcrawl.frontier.protocol import Counts, Entry, Status
+from nlcrawl.state import State
+
+
+@dataclass(frozen=True, slots=True)
+class Topic:
+    """What the user wants: words, wanted pages (the examples, or else the seeds), or both."""
+
+    query: str = ""
+    examples: tuple[str, ...] = ()
+    """The pages' main texts."""
+
+
+class Queue(Protocol):
+    """The part of the frontier that a strategy may use to rescore."""
+
+    def counts(self) -> Counts: ...
+    def get(self, ids: Iterable[int]) -> dict[int, Entry]: ...
+    def queued(self, limit: int) -> list[Entry]: ...
+    def scan(self, status: Status) -> Iterator[list[Entry]]: ...
+    def save(self, entries: Iterable[Entry]) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    state: State
+    queue: Queue
+    topic: Topic = Topic()
+    seed: int = 0
+    breadth: int = 1
+
+
+@dataclass(slots=True)
+class Visit:
+    """A page that was just fetched."""
+
+    entry: Entry
+    number: int
+    """How many URLs are done, this one included."""
+    document: Document
+    bag: Bag
+    """The word counts of `document.text`."""
+    relevance: float
+    """The cosine between `bag` and the topic's words. The guards lower it for spam."""
+    links: list[tuple[Link, Entry]]
+    """The links that the crawl may follow, in document order, whatever their target's status."""
+    first_new_id: int
+    """A target whose id is at least this was not known before."""
+    final_url: str = ""
+    duplicate_of: str | None = None
+    trust: float = 1.0
+    """What this page's links count for as votes. The guards lower it for a link farm."""
+
+
+class Strategy:
+    """An order of fetching. The queued entry with the highest score goes next, and among equal
+    scores the one found first.
+
+    A strategy can be rebuilt at any commit, and in a fleet each worker has its own. So what it
+    must remember is in `context.state` or in an entry's `notes`.
+    """
+
+    uses_topic: ClassVar[bool] = False
+    sequential: ClassVar[bool] = False
+    """Each choice needs the last one's page: one request at a time, on one worker."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    def seed(self, entries: Sequence[Entry]) -> None:
+        """Set the scores of new seeds. More may come while the crawl runs."""
+        raise NotImplementedError
+
+    def visit(self, visit: Visit) -> None:
+        """Set `score` and `notes` on the entries in `visit.links`, and on `visit.entry`.
+
+        The caller saves those afterwards, so touch no other copy of them here.
+        """
+        raise NotImplementedError
+
+    def settle(self, entry: Entry, failed: bool) -> None:
+        """Called when a fetch of `entry` has ended and all is saved, also after a failure.
+
+        This is the place to rescore through `context.queue`.
+        """
+
+    def floor(self, top: float) -> float:
+        """The lowest score that may be fetched while an entry scored `top` is not yet done."""
+        return -math.inf
+
+    def flush(self) -> None:
+        """Write to `context.state` what is only cached. Called before every commit."""
+
+    def weights(self) -> dict[int, float]:
+        """Sampling weights for the records, by entry id. Called when the crawl stops."""
+        return {}

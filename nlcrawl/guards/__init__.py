@@ -1,0 +1,1 @@
+"""What keeps a crawl on real pages: URL rules, traps and spam."""

@@ -1,0 +1,1 @@
+"""A run: its folder, its arguments and the files that it writes."""

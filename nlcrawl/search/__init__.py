@@ -1,0 +1,1 @@
+"""Queries, results and the engines that answer them."""

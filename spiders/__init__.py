@@ -1,0 +1,1 @@
+"""The spiders. They are thin: each only connects parts of the library."""
