@@ -10,6 +10,11 @@ from nlcrawl.content.words import Bag
 from nlcrawl.frontier.protocol import Counts, Entry, Status
 from nlcrawl.state import State
 
+SEED_SCORE = 2.0**50
+"""Above every score that a link can earn, and low enough that whole steps below it are exact."""
+
+_LEASED = int(Status.LEASED)
+
 
 @dataclass(frozen=True, slots=True)
 class Topic:
@@ -18,6 +23,8 @@ class Topic:
     query: str = ""
     examples: tuple[str, ...] = ()
     """The pages' main texts."""
+    lang: str = "en"
+    """The examples' language, whose everyday words say nothing about the topic."""
 
 
 class Queue(Protocol):
@@ -60,6 +67,10 @@ class Visit:
     trust: float = 1.0
     """What this page's links count for as votes. The guards lower it for a link farm."""
 
+    def pending(self) -> list[tuple[Link, Entry]]:
+        """The links whose targets still need a score: those that are not done, and not seeds."""
+        return [pair for pair in self.links if pair[1].status <= _LEASED and pair[1].depth]
+
 
 class Strategy:
     """An order of fetching. The queued entry with the highest score goes next, and among equal
@@ -78,7 +89,8 @@ class Strategy:
 
     def seed(self, entries: Sequence[Entry]) -> None:
         """Set the scores of new seeds. More may come while the crawl runs."""
-        raise NotImplementedError
+        for entry in entries:
+            entry.score = SEED_SCORE
 
     def visit(self, visit: Visit) -> None:
         """Set `score` and `notes` on the entries in `visit.links`, and on `visit.entry`.

@@ -1,0 +1,96 @@
+"""Orders that score a link by the pages and the words that lead to it."""
+
+import math
+from collections import Counter
+
+from nlcrawl.content.words import words
+from nlcrawl.frontier.protocol import Entry
+from nlcrawl.frontier.strategies.base import Context, Strategy, Visit
+from nlcrawl.frontier.strategies.notes import numbers, set_numbers
+from nlcrawl.frontier.strategies.text import anchor_of, context_of
+from nlcrawl.frontier.strategies.topic import topic_words
+
+
+class BestFirst(Strategy):
+    """The URL with the most relevant page among those that link to it."""
+
+    uses_topic = True
+
+    def visit(self, visit: Visit) -> None:
+        for _, target in visit.pending():
+            if visit.relevance > target.score:
+                target.score = visit.relevance
+
+
+class _ReadsLinks(Strategy):
+    uses_topic = True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._topic = topic_words(context.topic)
+        self._topic_square = sum(count * count for count in self._topic.values())
+
+    def similarity(self, text: str) -> float:
+        """`relevance`, for a text too short to be worth an array."""
+        found = words(text)
+        shared = sum(self._topic.get(word, 0) for word in found)
+        if not shared:
+            return 0.0
+        square = sum(count * count for count in Counter(found).values())
+        return shared / math.sqrt(square * self._topic_square)
+
+
+class UniformCost(Strategy):
+    """The URL with the cheapest path from a seed. Leaving a page costs 1 - its relevance."""
+
+    uses_topic = True
+
+    def visit(self, visit: Visit) -> None:
+        cost = (-visit.entry.score if visit.entry.depth else 0.0) + (1 - visit.relevance)
+        for _, target in visit.pending():
+            is_new = target.id >= visit.first_new_id
+            target.score = -cost if is_new else max(target.score, -cost)
+
+
+class AStar(_ReadsLinks):
+    """As `UniformCost`, plus a guess at the next step's cost: 1 - the anchor's similarity.
+
+    An entry's notes hold its cheapest path's cost and its lowest guess.
+    """
+
+    def visit(self, visit: Visit) -> None:
+        so_far = numbers(visit.entry, (0.0, 0.0))[0] if visit.entry.depth else 0.0
+        cost = so_far + (1 - visit.relevance)
+        for link, target in visit.pending():
+            known_cost, known_guess = numbers(target, (math.inf, math.inf))
+            path = min(known_cost, cost)
+            guess = min(known_guess, 1 - visit.trust * self.similarity(anchor_of(link)))
+            set_numbers(target, (path, guess))
+            target.score = -(path + guess)
+
+
+class Shark(_ReadsLinks):
+    """Shark search (Hersovici et al., 1998): a link inherits a fading share of its ancestors'
+    relevance, and earns the rest by its anchor and the text around it.
+
+    An entry's notes hold its inheritance.
+    """
+
+    DECAY = 0.5
+    ANCHOR_SHARE = 0.8
+    INHERITED_SHARE = 0.5
+
+    def visit(self, visit: Visit) -> None:
+        inherited = self.DECAY * (visit.relevance or self._inheritance(visit.entry))
+        for link, target in visit.pending():
+            anchor = self.similarity(anchor_of(link))
+            around = 1.0 if anchor else self.similarity(context_of(link, visit.document))
+            own = visit.trust * (self.ANCHOR_SHARE * anchor + (1 - self.ANCHOR_SHARE) * around)
+            score = self.INHERITED_SHARE * inherited + (1 - self.INHERITED_SHARE) * own
+            target.score = max(target.score, score)
+            if inherited > self._inheritance(target):
+                set_numbers(target, (inherited,))
+
+    @staticmethod
+    def _inheritance(entry: Entry) -> float:
+        return numbers(entry, (0.0,))[0]
