@@ -1,0 +1,217 @@
+"""A file's type, from its bytes."""
+
+import difflib
+import io
+import re
+import zipfile
+from contextlib import suppress
+
+from nlcrawl.errors import UsageError
+
+_OOXML = "application/vnd.openxmlformats-officedocument."
+_OPENDOCUMENT = "application/vnd.oasis.opendocument."
+_MEDIA_TYPES = {
+    "html": "text/html",
+    "txt": "text/plain",
+    "xml": "application/xml",
+    "pdf": "application/pdf",
+    "ps": "application/postscript",
+    "rtf": "application/rtf",
+    "doc": "application/msword",
+    "ppt": "application/vnd.ms-powerpoint",
+    "xls": "application/vnd.ms-excel",
+    "docx": _OOXML + "wordprocessingml.document",
+    "pptx": _OOXML + "presentationml.presentation",
+    "xlsx": _OOXML + "spreadsheetml.sheet",
+    "odt": _OPENDOCUMENT + "text",
+    "odp": _OPENDOCUMENT + "presentation",
+    "ods": _OPENDOCUMENT + "spreadsheet",
+    "odg": _OPENDOCUMENT + "graphics",
+    "epub": "application/epub+zip",
+    "png": "image/png",
+    "jpg": "image/jpeg",
+    "gif": "image/gif",
+    "webp": "image/webp",
+    "avif": "image/avif",
+    "svg": "image/svg+xml",
+    "tif": "image/tiff",
+    "bmp": "image/bmp",
+    "ico": "image/vnd.microsoft.icon",
+    "mp3": "audio/mpeg",
+    "wav": "audio/wav",
+    "ogg": "application/ogg",
+    "mp4": "video/mp4",
+    "webm": "video/webm",
+    "zip": "application/zip",
+    "gz": "application/gzip",
+    "bz2": "application/x-bzip2",
+    "xz": "application/x-xz",
+    "7z": "application/x-7z-compressed",
+    "rar": "application/vnd.rar",
+    "tar": "application/x-tar",
+    "bin": "application/octet-stream",
+}
+_BY_MEDIA_TYPE = {media: name for name, media in _MEDIA_TYPES.items()} | {
+    "application/xhtml+xml": "html",
+    "text/xml": "xml",
+}
+_ALIASES = {"htm": "html", "xhtml": "html", "text": "txt", "jpeg": "jpg", "tiff": "tif"}
+
+_SIGNATURES = {
+    "pdf": rb"%PDF-",
+    "ps": rb"%!PS",
+    "rtf": rb"(?:\xef\xbb\xbf)?\s*\{\\rtf",
+    "doc": rb"\xdb\xa5\x2d\x00",  # Word 2, from before compound files
+    "xls": rb"\x09[\x02\x04]\x06\x00..\x10\x00",  # Excel 3 and 4, likewise
+    "png": rb"\x89PNG\r\n",
+    "jpg": rb"\xff\xd8\xff",
+    "gif": rb"GIF8[79]a",
+    "webp": rb"RIFF....WEBP",
+    "wav": rb"RIFF....WAVE",
+    "avif": rb"\x00...ftypavi[fs]",
+    "mp4": rb"\x00...ftyp",
+    "tif": rb"II\*\x00|MM\x00\*",
+    "bmp": rb"BM....\x00\x00\x00\x00",
+    "ico": rb"\x00\x00\x01\x00",
+    "mp3": rb"ID3[\x02-\x04]|\xff[\xfb\xf3\xf2]",
+    "ogg": rb"OggS\x00",
+    "webm": rb"\x1a\x45\xdf\xa3",
+    "gz": rb"\x1f\x8b\x08",
+    "bz2": rb"BZh\d1AY&SY",
+    "xz": rb"\xfd7zXZ\x00",
+    "7z": rb"7z\xbc\xaf\x27\x1c",
+    "rar": rb"Rar!\x1a\x07",
+    "tar": rb".{257}ustar(?:\x00|  \x00)",
+}
+_SIGNATURE = re.compile(b"|".join(b"(%s)" % magic for magic in _SIGNATURES.values()), re.DOTALL)
+_SIGNED_TYPES = list(_SIGNATURES)
+_LATE_PDF_HEADER = re.compile(rb"%PDF-\d\.\d[ \t]*[\r\n].{0,200}?\d+ \d+ obj", re.DOTALL)
+
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_MAIN_STREAMS = {
+    "WordDocument": "doc",
+    "PowerPoint Document": "ppt",
+    "Workbook": "xls",
+    "Book": "xls",
+}
+_MAIN_PARTS = {"word/document": "docx", "ppt/presentation": "pptx", "xl/workbook": "xlsx"}
+
+_HEAD_SIZE = 8192
+_BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+_FIRST_TAG = re.compile(
+    rb"(?:\s|<\?[^>]*>|<!--.*?-->)*+<(?:!doctype\s+)?(?:[\w-]+:)?([a-z][\w.-]*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_PAGE_TAGS = {b"html", b"head", b"body", b"frameset"}
+_FRAGMENT_TAGS = re.compile(
+    rb"a|b|base|br|center|div|font|form|h[1-6]|i|iframe|img|link|main|meta|nav|ol|p|pre|script"
+    rb"|span|style|table|title|ul"
+)
+
+
+def detect(body: bytes, content_type: str = "", url: str = "") -> str:
+    """The type of a file, as a lower-case extension; `bin` when it is unknown.
+
+    The header and the URL only choose among types that the bytes leave open.
+    """
+    if signature := _SIGNATURE.match(body):
+        return _SIGNED_TYPES[(signature.lastindex or 0) - 1]
+    if body.startswith(COMPOUND_FILE):
+        return _compound_type(body, _claims(content_type, url))
+    if body.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _zip_type(body)
+    return _text_type(body[:_HEAD_SIZE], content_type, url)
+
+
+def canonical_filetype(name: str) -> str:
+    """The name that `detect` gives to the type that a user wrote: `.DOC` is `doc`."""
+    filetype = name.strip().lower().lstrip("*.")
+    filetype = _ALIASES.get(filetype, filetype)
+    if filetype in _MEDIA_TYPES:
+        return filetype
+    nearest = difflib.get_close_matches(filetype, _MEDIA_TYPES, n=1)
+    remedy = f"did you mean {nearest[0]}?" if nearest else f"use one of {', '.join(_MEDIA_TYPES)}."
+    raise UsageError(f"Unknown filetype {name!r}: {remedy}")
+
+
+def media_type(filetype: str) -> str:
+    return _MEDIA_TYPES.get(filetype, _MEDIA_TYPES["bin"])
+
+
+def _claims(content_type: str, url: str) -> list[str]:
+    """What the header and the URL say that the type is, the header first."""
+    media = content_type.partition(";")[0].strip().lower()
+    extension = url.partition("?")[0].rpartition(".")[2].lower()
+    claims = [_BY_MEDIA_TYPE.get(media, ""), _ALIASES.get(extension, extension)]
+    return [claim for claim in claims if claim in _MEDIA_TYPES and claim != "bin"]
+
+
+def _compound_type(body: bytes, claims: list[str]) -> str:
+    import olefile
+
+    try:
+        with olefile.OleFileIO(io.BytesIO(body)) as file:
+            streams = {entry.name.lower() for entry in file.root.kids}
+    except Exception:  # olefile raises many kinds on damaged input
+        streams = set()
+    for stream, filetype in _MAIN_STREAMS.items():
+        if stream.lower() in streams:
+            return filetype
+    if "encryptedpackage" in streams:
+        modern = (claim.removesuffix("x") + "x" for claim in claims)
+        return next((claim for claim in modern if claim in _MAIN_PARTS.values()), "bin")
+    if streams:
+        return "bin"
+    for stream, filetype in _MAIN_STREAMS.items():
+        if f"{stream}\0".encode("utf-16-le") in body:
+            return filetype
+    return next((claim for claim in claims if claim in _MAIN_STREAMS.values()), "bin")
+
+
+def _zip_type(body: bytes) -> str:
+    try:
+        with zipfile.ZipFile(io.BytesIO(body)) as archive:
+            names = [name.lower().replace("\\", "/") for name in archive.namelist()]
+            declared = b""
+            with suppress(KeyError), archive.open("mimetype") as member:
+                declared = member.read(100)
+    except Exception:  # as does zipfile
+        # Without the directory at the end, the entries' own headers still name them.
+        entries = re.findall(rb"PK\x03\x04.{26}([ -~]{1,100})", body, re.DOTALL)
+        names = [entry.decode().lower() for entry in entries]
+        declared = body[30:130].partition(b"mimetype")[2]
+    for filetype in ("odt", "odp", "ods", "odg", "epub"):
+        if declared.startswith(_MEDIA_TYPES[filetype].encode()):
+            return filetype
+    for part, filetype in _MAIN_PARTS.items():
+        if any(name.startswith(part) for name in names):
+            return filetype
+    return "zip"
+
+
+def _text_type(head: bytes, content_type: str, url: str) -> str:
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        head = head.decode("utf-16", "replace").encode()
+    elif "utf-16" in content_type.lower():
+        head = head.replace(b"\0", b"")
+    head = head.removeprefix(b"\xef\xbb\xbf")
+    first_tag = _FIRST_TAG.match(head)
+    tag = first_tag[1].lower() if first_tag else b""
+    if tag in _PAGE_TAGS:
+        return "html"
+    if tag == b"svg":
+        return "svg"
+    if _LATE_PDF_HEADER.search(head, 0, 1280):
+        return "pdf"
+    if len(_BINARY.findall(head)) > len(head) / 50:
+        return "bin"
+    claim = next(iter(_claims(content_type, url)), "")
+    if _FRAGMENT_TAGS.fullmatch(tag):
+        return claim if claim in ("txt", "xml") else "html"
+    if head.lstrip().startswith(b"<?xml"):
+        return "xml"
+    if claim in ("html", "txt"):
+        return claim
+    if b"<html" in head.lower() and not content_type:
+        return "html"
+    return "xml" if tag else "txt"
