@@ -1,23 +1,115 @@
-"""Words, as every part of the project counts them."""
+"""Words, as every part of the project counts them.
+
+A word is a run of letters, digits and combining marks, in lower case and NFC. Chinese and
+Japanese have no spaces, so each Han or kana character is a word of its own: that needs no
+dictionary, and a longer term is found as a phrase.
+"""
 
 import re
-import zlib
+import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-_WORD = re.compile(r"[^\W_]+")
+_WINDOW = 1 << 15
+"""Characters taken at a time, which bounds the memory used. A longer word is cut."""
+
+_ASCII_WORD = re.compile(rf"[a-z0-9]{{1,{_WINDOW}}}")
+_HAN_OR_KANA = re.compile(
+    r"[\u3005-\u3007\u3041-\u30ff\u31f0-\u31ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f"
+    r"\U00020000-\U0003ffff]"
+)
+_VARIATION_SELECTOR = re.compile(r"[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+_UNSEEN_INSIDE_WORDS = "\u00ad\u200c\u200d\u2060"  # the soft hyphen and the joiners
+
+_UNKNOWN, _GAP, _LETTER, _WHOLE_WORD = range(4)
+_KINDS = np.zeros(0x110000, dtype=np.uint8)
+"""By code point. Filled as characters are met, since all of Unicode takes half a second."""
+
+_BASE = 0x9E3779B97F4A7C15
+_POWERS = np.full(_WINDOW, _BASE, dtype=np.uint64).cumprod()
+_INVERSE_POWERS = np.full(_WINDOW, pow(_BASE, -1, 1 << 64), dtype=np.uint64).cumprod()
 
 
 def words(text: str) -> list[str]:
     """The lower-cased, unstemmed words of a text, in order."""
-    return _WORD.findall(text.lower())
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    return [
+        window[start:end]
+        for window, _, starts, ends in _windows(text)
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
+    ]
 
 
 def word_hashes(text: str) -> NDArray[np.uint64]:
     """One hash for each of `words(text)`. Runs store these, so they never change."""
-    return np.array([zlib.crc32(word.encode()) for word in words(text)], dtype=np.uint64)
+    parts = [np.empty(0, dtype=np.uint64)]
+    for _, codes, starts, ends in _windows(text):
+        # A word's polynomial is the difference of two running sums, shifted back to place 0.
+        sums = np.zeros(len(codes) + 1, dtype=np.uint64)
+        np.cumsum(codes * _POWERS[: len(codes)], out=sums[1:])
+        parts.append(_mix((sums[ends] - sums[starts]) * _INVERSE_POWERS[starts]))
+    return np.concatenate(parts)
+
+
+def _windows(
+    text: str,
+) -> Iterator[tuple[str, NDArray[np.uint32], NDArray[np.intp], NDArray[np.intp]]]:
+    """Pieces of the folded text, each with its code points and its words' starts and ends."""
+    text = _fold(text)
+    offset = 0
+    while offset < len(text):
+        window = text[offset : offset + _WINDOW]
+        codes = np.frombuffer(window.encode("utf-32-le", "surrogatepass"), dtype="<u4")
+        starts, ends = _spans(_kinds(codes))
+        offset += _WINDOW
+        if offset < len(text) and len(ends) and ends[-1] == _WINDOW and starts[-1] > 0:
+            # The last word may go on, so the next window starts with it.
+            offset -= _WINDOW - int(starts[-1])
+            starts, ends = starts[:-1], ends[:-1]
+        yield window, codes, starts, ends
+
+
+def _fold(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    for character in _UNSEEN_INSIDE_WORDS:
+        text = text.replace(character, "")
+    # Python would lower the Turkish dotted I to an i with a second dot.
+    return unicodedata.normalize("NFC", text.lower().replace("i\u0307", "i"))
+
+
+def _kinds(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
+    kinds = _KINDS.take(codes)
+    if kinds.min() == _UNKNOWN:
+        for code in set(codes[kinds == _UNKNOWN].tolist()):
+            _KINDS[code] = _kind(chr(code))
+        kinds = _KINDS.take(codes)
+    return kinds
+
+
+def _kind(character: str) -> int:
+    if character.isalnum():
+        return _WHOLE_WORD if _HAN_OR_KANA.match(character) else _LETTER
+    is_mark = unicodedata.category(character) in ("Mn", "Mc")
+    return _LETTER if is_mark and not _VARIATION_SELECTOR.match(character) else _GAP
+
+
+def _spans(kinds: NDArray[np.uint8]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    letter, in_word = kinds == _LETTER, kinds != _GAP
+    joined = np.zeros(len(kinds) + 1, dtype=bool)
+    joined[1:-1] = letter[:-1] & letter[1:]
+    return np.flatnonzero(in_word & ~joined[:-1]), np.flatnonzero(in_word & ~joined[1:]) + 1
+
+
+def _mix(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """The finaliser of SplitMix64: every bit of a value affects every bit of the result."""
+    values = (values ^ (values >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ (values >> 27)) * np.uint64(0x94D049BB133111EB)
+    return values ^ (values >> 31)
 
 
 @dataclass(frozen=True, slots=True)
