@@ -1,0 +1,69 @@
+"""Which links a crawl follows."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from nlcrawl.content.document import Link
+from nlcrawl.content.urls import host_of, registered_domain
+from nlcrawl.state import State
+
+ScopeName = Literal["any", "hosts", "domains", "external"]
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    max_pages: int = 0
+    """0 is no cap."""
+    max_depth: int | None = None
+    max_frontier: int | None = None
+    scope: ScopeName = "any"
+    allow: str | None = None
+    deny: str | None = None
+
+
+class LinkFilter:
+    def __init__(self, state: State, limits: Limits) -> None:
+        self._state = state
+        self._limits = limits
+        self._allow = re.compile(limits.allow) if limits.allow else None
+        self._deny = re.compile(limits.deny) if limits.deny else None
+        self._homes: set[str] = set()  # a cache of the table, which only grows
+
+    def add_homes(self, urls: list[str]) -> None:
+        """Bring the hosts of these URLs, which are seeds or where a seed led, into scope."""
+        self._state.table("homes").put_many({self._home(host_of(url)): b"" for url in urls})
+
+    def within_scope(self, url: str) -> bool:
+        """Whether a redirect may lead there."""
+        if self._deny and self._deny.search(url):
+            return False
+        return self._limits.scope in ("any", "external") or bool(self._at_home([host_of(url)]))
+
+    def follow(self, links: list[Link], page_url: str, depth: int) -> list[Link]:
+        """The links to follow from a page at that depth."""
+        limits = self._limits
+        if limits.max_depth is not None and depth >= limits.max_depth:
+            return []
+        links = [link for link in links if not link.nofollow]
+        if allow := self._allow:
+            links = [link for link in links if allow.search(link.url)]
+        if deny := self._deny:
+            links = [link for link in links if not deny.search(link.url)]
+        if limits.scope == "any":
+            return links
+        hosts = [host_of(link.url) for link in links]
+        if limits.scope == "external":
+            wanted = set(hosts) - {host_of(page_url)}
+        else:
+            wanted = self._at_home(hosts)
+        return [link for link, host in zip(links, hosts, strict=True) if host in wanted]
+
+    def _home(self, host: str) -> str:
+        return registered_domain(host) if self._limits.scope == "domains" else host
+
+    def _at_home(self, hosts: list[str]) -> set[str]:
+        homes = {host: self._home(host) for host in set(hosts)}
+        if unknown := set(homes.values()) - self._homes:
+            self._homes.update(self._state.table("homes").get_many(unknown))
+        return {host for host, home in homes.items() if home in self._homes}
