@@ -1,0 +1,116 @@
+"""A crawl without Scrapy: the real frontier and strategy, in memory, fed by a function.
+
+with Replay(load_strategy("best"), seeds, topic=Topic("birds")) as replay:
+    steps = replay.run(lambda url: Page.of(documents[url]) if url in documents else None)
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from nlcrawl.content.document import Document
+from nlcrawl.content.words import Bag
+from nlcrawl.frontier.crawl import Crawl
+from nlcrawl.frontier.protocol import Entry
+from nlcrawl.frontier.scope import Limits
+from nlcrawl.frontier.sqlite import SqliteFrontier
+from nlcrawl.frontier.strategies.base import Strategy, Topic
+from nlcrawl.store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """What a fetch gave."""
+
+    document: Document
+    bag: Bag
+    final_url: str | None = None
+    duplicate_of: str | None = None
+
+    @classmethod
+    def of(cls, document: Document, final_url: str | None = None) -> "Page":
+        return cls(document, Bag.of(document.text), final_url)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A URL that the crawl has ended."""
+
+    id: int
+    url: str
+    depth: int
+    failed: bool
+    relevance: float | None = None
+
+
+Fetch = Callable[[str], Page | None]
+"""Gives a URL's page, or None if fetching it fails."""
+
+
+class Replay:
+    """The guards are off unless asked for, so the order is the strategy's own."""
+
+    def __init__(
+        self,
+        strategy: type[Strategy],
+        seeds: Iterable[str],
+        *,
+        topic: Topic = Topic(),  # noqa: B008
+        limits: Limits = Limits(),  # noqa: B008
+        seed: int = 0,
+        breadth: int = 1,
+        guards: bool = False,
+    ) -> None:
+        self.steps: list[Step] = []
+        self._database = Database()
+        self._crawl = Crawl(
+            self._database,
+            SqliteFrontier(self._database),
+            strategy,
+            topic=topic,
+            limits=limits,
+            seed=seed,
+            breadth=breadth,
+            guards=guards,
+        )
+        self._crawl.seed(seeds)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._database.close()
+
+    def run(self, fetch: Fetch, *, concurrency: int = 1) -> list[Step]:
+        """Crawl to the end. With several requests at once, each is answered in its turn."""
+        asked: deque[Entry] = deque()
+        while True:
+            asked += self.lease(concurrency - len(asked))
+            if not asked:
+                return self.steps
+            entry = asked.popleft()
+            self.answer(entry, fetch(entry.url))
+
+    def lease(self, count: int = 1) -> list[Entry]:
+        """The next URLs to fetch. With none, and none unanswered, the crawl is over."""
+        return self._crawl.lease(count).entries
+
+    def answer(self, entry: Entry, page: Page | None) -> None:
+        if page is None:
+            self._crawl.fail(entry.id)
+            self.steps.append(Step(entry.id, entry.url, entry.depth, failed=True))
+        elif ended := self._crawl.finish(
+            entry.id,
+            page.document,
+            page.bag,
+            final_url=page.final_url,
+            duplicate_of=page.duplicate_of,
+        ):
+            self.steps.append(Step(entry.id, entry.url, ended.entry.depth, False, ended.relevance))
+
+    def weights(self) -> dict[str, float]:
+        """The fetched pages' sampling weights by URL, if the strategy gives any."""
+        by_id = self._crawl.strategy.weights()
+        fetched = (step for step in self.steps if not step.failed)
+        return {step.url: by_id[step.id] for step in fetched if step.id in by_id}

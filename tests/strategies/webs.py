@@ -1,0 +1,78 @@
+"""Seeded synthetic webs, with cycles, self-links, dead links and many equal scores."""
+
+import random
+from dataclasses import dataclass
+from functools import cached_property
+
+from nlcrawl.content.document import Document, Link
+from nlcrawl.frontier.replay import Page, Replay
+from nlcrawl.frontier.scope import Limits
+from nlcrawl.frontier.strategies.base import Topic
+from nlcrawl.frontier.strategies.registry import load_strategy
+
+QUERY = "owl nest owl egg"
+WORDS = ["owl", "nest", "egg", "OWL", *(f"word{number}" for number in range(25))]
+FOLDERS = ["", "a/", "a/b/", "home/", "c/d/e/"]
+QUERIES = ["", "", "?a=1"]
+
+
+@dataclass
+class Sheet:
+    """A page: each part is a run of words followed by a link, as (words, anchor, URL)."""
+
+    title: str
+    bold: str
+    parts: list[tuple[str, str, str]]
+
+    @property
+    def links(self):
+        return [url for _, _, url in self.parts]
+
+    @cached_property
+    def document(self):
+        text, links = self.bold, []
+        for before, anchor, url in self.parts:
+            text += f" {before} "
+            links.append(Link(url, anchor, len(text)))
+            text += anchor
+        return Document("html", self.title, text, links=links, emphasis=self.bold)
+
+    @property
+    def html(self):
+        body = "".join(f' {words} <a href="{url}">{text}</a>' for words, text, url in self.parts)
+        return f"<!DOCTYPE html><title>{self.title}</title><p><b>{self.bold}</b>{body}</p>"
+
+
+@dataclass
+class Web:
+    pages: dict[str, Sheet]
+    seeds: list[str]
+
+    def fetch(self, url):
+        return Page.of(self.pages[url].document) if url in self.pages else None
+
+    def order(self, name, *, concurrency=1, query=QUERY, max_pages=0, **options):
+        strategy, limits = load_strategy(name), Limits(max_pages=max_pages)
+        options.setdefault("topic", Topic(query))
+        with Replay(strategy, self.seeds, limits=limits, **options) as replay:
+            return [step.url for step in replay.run(self.fetch, concurrency=concurrency)]
+
+
+def random_web(seed, size=40, origins=("http://one.test/", "http://two.test/")):
+    chance = random.Random(seed)
+
+    def some(low, high):
+        return " ".join(chance.choices(WORDS, k=chance.randint(low, high)))
+
+    urls = [
+        "{}{}p{number}{}".format(*map(chance.choice, (origins, FOLDERS, QUERIES)), number=number)
+        for number in range(size)
+    ]
+    seeds = urls[: chance.randint(1, 3)]
+    pages = {}
+    for url in urls:
+        if url in seeds or chance.random() > 0.07:
+            targets = chance.sample(urls, chance.randint(3 if url in seeds else 0, 6))
+            parts = [(some(1, 12), some(1, 2), target) for target in targets]
+            pages[url] = Sheet(some(1, 3), some(1, 2), parts)
+    return Web(pages, seeds)
