@@ -1,32 +1,121 @@
 """From a fetched body to a `Document`."""
 
+import io
+import re
+import unicodedata
+from xml.parsers.expat import ExpatError
+
+from w3lib.encoding import html_to_unicode, http_content_type_encoding, read_bom, to_unicode
+
 from nlcrawl.content.document import Document
-from nlcrawl.content.encoding import decode
 from nlcrawl.content.filetype import detect
-from nlcrawl.content.html import read_html
+from nlcrawl.content.html.page import read_html
+from nlcrawl.content.limits import (
+    MAX_MARKUP_SIZE,
+    MAX_SIZE,
+    MAX_TEXT_LENGTH,
+    PastLimit,
+    Unreadable,
+    past_limit,
+)
+from nlcrawl.content.xml import XmlText
+
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\ud800-\udfff]")
+_MAX_REASON_LENGTH = 200
 
 
 def parse(body: bytes, url: str, content_type: str = "") -> Document:
     """Read a body of any type. Never raises: what cannot be read says why in `no_text`."""
     filetype = detect(body, content_type, url)
     try:
+        if len(body) > MAX_SIZE:
+            raise PastLimit(MAX_SIZE, "bytes")
         if filetype == "html":
-            return read_html(body, url, content_type)
-        if filetype == "txt":
-            return Document(filetype, text=decode(body, content_type)[0])
-        if filetype == "pdf":
-            import pypdfium2
+            return _cut(read_html(body, url, content_type))
+        return _tidy(_cut(_read_file(body, filetype, content_type)))
+    except Unreadable as error:
+        reason = str(error)
+    except MemoryError:
+        reason = "too large for the memory at hand"
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in a Rust library is not an Exception
+        reason = _damaged(error)
+    return Document(filetype, no_text=reason)
 
-            pages = pypdfium2.PdfDocument(body)
-            return Document(
-                filetype, text="\n".join(p.get_textpage().get_text_range() for p in pages)
-            )
-        if filetype in ("doc", "docx", "ppt", "pptx", "xls", "xlsx"):
-            import office_oxide
 
-            return Document(
-                filetype, text=office_oxide.Document.from_bytes(body, filetype).plain_text()
-            )
-    except Exception as error:
-        return Document(filetype, no_text=f"damaged: {error}")
-    return Document(filetype, no_text=f"text is not read from {filetype} files")
+def _read_file(body: bytes, filetype: str, content_type: str) -> Document:
+    # The readers of documents load native libraries, which most crawls never need.
+    match filetype:
+        case "txt":
+            return _read_plain_text(body, content_type)
+        case "xml":
+            return _read_xml(body, content_type)
+        case "rtf":
+            return _read_rtf(body)
+        case "pdf":
+            from nlcrawl.content.pdf import read_pdf
+
+            return read_pdf(body)
+        case "doc" | "docx" | "ppt" | "pptx" | "xls" | "xlsx":
+            from nlcrawl.content.office import read_microsoft
+
+            return read_microsoft(body, filetype)
+        case "odt" | "odp" | "ods" | "odg":
+            from nlcrawl.content.office import read_opendocument
+
+            return read_opendocument(body, filetype)
+    raise Unreadable(f"text is not read from {filetype} files")
+
+
+def _read_plain_text(body: bytes, content_type: str) -> Document:
+    document = Document("txt", text=html_to_unicode(content_type, body[:MAX_TEXT_LENGTH])[1])
+    if len(body) > MAX_TEXT_LENGTH:
+        document.no_text = past_limit(MAX_TEXT_LENGTH, "bytes of text; the start is kept")
+    return document
+
+
+def _read_xml(body: bytes, content_type: str) -> Document:
+    if len(body) > MAX_MARKUP_SIZE:
+        raise PastLimit(MAX_MARKUP_SIZE, "bytes of XML")
+    content = XmlText()
+    try:
+        content.read(io.StringIO(html_to_unicode(content_type, body)[1].lstrip()))
+    except ExpatError as error:
+        return Document("xml", content.title, content.text, no_text=_damaged(error))
+    return Document("xml", content.title, content.text)
+
+
+def _read_rtf(body: bytes) -> Document:
+    from striprtf.striprtf import rtf_to_text
+
+    return Document("rtf", text=rtf_to_text(body.decode("latin-1"), errors="replace"))
+
+
+def _cut(document: Document) -> Document:
+    if len(document.text) > MAX_TEXT_LENGTH:
+        document.text = document.text[:MAX_TEXT_LENGTH]
+        document.main_text = document.main_text and document.main_text[:MAX_TEXT_LENGTH]
+        document.no_text = past_limit(MAX_TEXT_LENGTH, "characters; the start is kept")
+    return document
+
+
+def _tidy(document: Document) -> Document:
+    """Gives a file's text the form that a page's has, so that the two can be compared."""
+    document.title = " ".join(_clean(document.title).split())
+    lines = (" ".join(line.split()) for line in io.StringIO(_clean(document.text), newline=None))
+    text = io.StringIO()
+    text.writelines(line + "\n" for line in lines if line)
+    document.text = text.getvalue()[:-1]
+    return document
+
+
+def _clean(text: str) -> str:
+    text = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
+    return _CONTROL.sub(" ", text)
+
+
+def _damaged(error: BaseException) -> str:
+    detail = " ".join(_clean(str(error)).split()) or type(error).__name__
+    return f"damaged: {detail}"[:_MAX_REASON_LENGTH]

@@ -1,0 +1,1 @@
+"""HTML pages, read as a browser without scripts shows them."""

@@ -1,0 +1,132 @@
+"""From the bytes of a page to its `Document`, in one parse."""
+
+import re
+from collections.abc import Callable
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from w3lib.encoding import html_to_unicode
+
+from nlcrawl.content.document import Document, Link
+from nlcrawl.content.html.layout import Anchor, Layout, lay_out
+from nlcrawl.content.html.maintext import main_text
+from nlcrawl.content.html.nesting import check_nesting
+from nlcrawl.content.limits import MAX_LINKS, MAX_MARKUP_SIZE, PastLimit, past_limit
+from nlcrawl.content.urls import normalize, resolver
+
+Resolver = Callable[[str], str | None]
+
+PROMPT_REFRESH_SECONDS = 5
+"""A longer wait leaves time to read the page, so the page is not a mere redirect."""
+
+_MAX_ANCHOR_LENGTH = 500
+_REFRESH = re.compile(
+    r"\s*+(?=[\d.])(\d*+)[\d.]*+(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?+(?:'([^']*)|\"([^\"]*)|(.+))",
+    re.IGNORECASE | re.DOTALL | re.ASCII,
+)
+_ROBOTS_NOFOLLOW = re.compile(r"(?:^|[\s,])(?:nofollow|none)(?:$|[\s,])", re.IGNORECASE)
+
+
+def read_html(body: bytes, url: str, content_type: str) -> Document:
+    if len(body) > MAX_MARKUP_SIZE:
+        raise PastLimit(MAX_MARKUP_SIZE, "bytes of HTML")
+    address = normalize(url)
+    encoding, source = html_to_unicode(content_type, body, url=address)
+    check_nesting(source)
+    layout = lay_out(LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS))
+    resolve = _resolver(layout, address, encoding)
+
+    document = Document(
+        "html",
+        title=layout.title,
+        text=layout.text,
+        main_text=main_text(layout),
+        images=_images(layout, resolve),
+        emphasis=layout.emphasis,
+        hidden_text=layout.hidden_text,
+    )
+    links: dict[str, Link] = {}
+    if refresh := _refresh(layout, resolve):
+        target, is_prompt = refresh
+        links[target] = Link(target)
+        if is_prompt and target != address:
+            document.refresh = target
+    if not _add_links(links, layout, resolve):
+        document.no_text = past_limit(MAX_LINKS, "links; the text is whole")
+    document.links = list(links.values())
+    if _forbids_following(layout):
+        for link in document.links:
+            link.nofollow = True
+    return document
+
+
+def _resolver(layout: Layout, address: str | None, encoding: str) -> Resolver:
+    for node in layout.unshown.get("base", []):
+        if "href" in node.attributes:
+            address = normalize(node.attributes["href"] or "", address) or address
+            break
+    return resolver(address, encoding) if address else normalize
+
+
+def _add_links(links: dict[str, Link], layout: Layout, resolve: Resolver) -> bool:
+    """False if some had to be left out."""
+    for anchor in layout.anchors:
+        if not (url := resolve(anchor.href)):
+            continue
+        nofollow = (
+            anchor.rel is not None and "nofollow" in anchor.rel.lower().replace(",", " ").split()
+        )
+        link = links.get(url)
+        if link is None:
+            if len(links) == MAX_LINKS:
+                return False
+            links[url] = link = Link(url, nofollow=True, hidden=True)
+        elif link.anchor and (anchor.hidden or not link.hidden):
+            link.nofollow &= nofollow
+            continue
+        # A URL has its first mention's place in the list, and its first readable mention's words.
+        link.anchor = (anchor.text or _alternative_text(anchor)).replace("\n", " ")[
+            :_MAX_ANCHOR_LENGTH
+        ]
+        link.position = min(anchor.start, len(layout.text))
+        link.nofollow &= nofollow
+        link.hidden &= anchor.hidden
+    return True
+
+
+def _alternative_text(anchor: Anchor) -> str:
+    for node in (anchor.node, *anchor.node.iter()):
+        if text := node.attributes.get("alt"):
+            return " ".join(text.split())
+    return ""
+
+
+def _images(layout: Layout, resolve: Resolver) -> list[str]:
+    sources = []
+    for node in layout.unshown.get("img", [])[:MAX_LINKS]:
+        attributes = node.attributes
+        # A page that loads its pictures late has only a placeholder in `src`.
+        source = attributes.get("data-src") or attributes.get("src")
+        sources += [source] if source else (attributes.get("srcset") or "").split()[:1]
+    return list(dict.fromkeys(filter(None, map(resolve, sources))))
+
+
+def _refresh(layout: Layout, resolve: Resolver) -> tuple[str, bool] | None:
+    """Where the page's first meta refresh leads, and whether it does so promptly."""
+    for node in layout.unshown.get("meta", []):
+        attributes = node.attributes
+        if (attributes.get("http-equiv") or "").lower() != "refresh":
+            continue
+        parts = _REFRESH.match(attributes.get("content") or "")
+        if parts and (target := resolve(parts[2] or parts[3] or parts[4] or "")):
+            # Inside <noscript> it leads to a plea to turn scripts on, not to the page.
+            for_everyone = node.parent is None or node.parent.tag != "noscript"
+            return target, for_everyone and float(parts[1] or 0) <= PROMPT_REFRESH_SECONDS
+    return None
+
+
+def _forbids_following(layout: Layout) -> bool:
+    return any(
+        (attributes.get("name") or "").lower() in ("robots", "nlcrawl")
+        and _ROBOTS_NOFOLLOW.search(attributes.get("content") or "")
+        for attributes in (node.attributes for node in layout.unshown.get("meta", []))
+    )
