@@ -1,0 +1,1 @@
+"""Lists and tables as people save them: from Excel, Notepad, a shell or a corpus site."""

@@ -1,0 +1,163 @@
+"""Seed URLs, from an argument or from a file."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from nlcrawl.content.urls import host_of, normalize
+from nlcrawl.errors import UsageError
+from nlcrawl.lists.tables import Text, numbered_rows, read_text
+from nlcrawl.search.redact import redact_url
+
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
+_BARE_HOST = re.compile(
+    r"(?://)?(?P<host>\[[\da-fA-F:]+\]|[^\s/:?#@,;|\\]+)(?P<port>:\d+)?(?:[/?#]|$)"
+)
+_HOST = re.compile(r"(?:[\w-]+\.)+(?:[a-z]{2,}|xn--[\w-]+)\.?|localhost|[\da-f:]*:[\da-f:]*")
+_IPV4 = re.compile(r"\d+(?:\.\d+){3}")
+_FILE_NAME = re.compile(
+    r"(?:[.~]{0,2}/(?!/)|[a-z]:\\).*|[^.]*/?[^/]*\.(?:txt|csv|tsv|lst|xlsx?|ods|json|html?|pdf)",
+    re.IGNORECASE,
+)
+_COMMENT = re.compile(
+    r'^[ \t]*"?(?:#(?![,;\t].*\b(?i:url|link))|// |; ).*|[ \t]+#[ \t].*', re.MULTILINE
+)
+_HEADINGS = (
+    r"(seed|start|page)?[ _-]?(url|uri)s?",
+    r"(.*[ _-])?(url|uri|link|href)s?([ _-].*)?|seeds?",
+    r"(web)? ?(site|page|address|adresse|seite)s?|homepages?|(host|domain)[ _-]?(name)?s?",
+)
+"""Names of a URL column, the surest first."""
+_WRAPPING = " \t\u00a0\u200b\u200e\u200f"
+
+Entry = tuple[int, str]
+"""A line's number, and the text on it that should be a URL."""
+
+
+@dataclass(frozen=True, slots=True)
+class SeedList:
+    urls: list[str]
+    """Normalised and distinct, in the order given."""
+    problems: list[str]
+    """One sentence for each entry that was left out."""
+
+
+def read_seeds(value: str) -> SeedList:
+    """Read a file's path, or URLs and host names with commas between them."""
+    value = value.strip()
+    if os.path.exists(os.path.expanduser(value)) or _is_file_name(value):  # noqa: PTH110, PTH111
+        return _collect(_entries(read_text(value)), f"{value}, line")
+    return _collect(enumerate(_split(value), 1), "Seed")
+
+
+def _is_file_name(value: str) -> bool:
+    return not _SCHEME.search(value) and "," not in value and bool(_FILE_NAME.fullmatch(value))
+
+
+def _collect(entries: Iterable[Entry], place: str) -> SeedList:
+    urls: dict[str, None] = {}
+    problems = []
+    for number, text in entries:
+        if url := _url(text):
+            urls[url] = None
+        else:
+            shown = redact_url(text)[:100]
+            problems.append(f"{place} {number}: {shown!r} is not an http(s) URL or a host name.")
+    if not urls:
+        cause = problems[0] if problems else "The list of seeds is empty."
+        raise UsageError(f"{cause} Give at least one URL, or a file of them.")
+    return SeedList(list(urls), problems)
+
+
+def _url(text: str) -> str | None:
+    text = text.strip(_WRAPPING)
+    if text[:1] + text[-1:] in ('""', "''", "<>", "\u201c\u201d"):
+        text = text[1:-1].strip(_WRAPPING)
+    if _SCHEME.match(text):
+        url = normalize(text)
+        return url if url and re.fullmatch(r"[\w.:-]+", host_of(url)) else None
+    bare = _BARE_HOST.match(text)
+    # Plain http, because a host that has https redirects to it, and not all have it.
+    url = normalize("http://" + text.removeprefix("//")) if bare else None
+    if not bare or not url or _is_file_name(bare["host"]):
+        return None
+    is_host = _HOST.fullmatch(host_of(url)) or _IPV4.fullmatch(bare["host"])
+    return url if is_host or (bare["port"] and bare["host"][0].isalpha()) else None
+
+
+def _split(text: str) -> list[str]:
+    """Split at commas, except those that are part of a URL's path or query."""
+    entries: list[str] = []
+    for piece in re.split(r",|[;\s]+(?=https?://)", text):
+        previous = entries[-1] if entries else ""
+        has_path = re.search(r"[^/:][/?].", previous)
+        starts_anew = _SCHEME.match(piece) or piece[:1].isspace() or not piece
+        if has_path and not starts_anew and ("?" in previous or not _url(piece)):
+            entries[-1] += "," + piece
+        else:
+            entries.append(piece)
+    return [entry.strip() for entry in entries if entry.strip()]
+
+
+def _entries(text: Text) -> list[Entry]:
+    content = _COMMENT.sub("", text.content)
+    for separator in text.separator or "\t;,|":
+        if column := _url_column(list(numbered_rows(content, separator))):
+            return column
+    lines = [(number, "\t".join(cells)) for number, cells in numbered_rows(content, "\t")]
+    for place, (_, line) in enumerate(lines):
+        if _url(line):
+            break
+        if _heading_rank(line) is not None:
+            lines = lines[place + 1 :]
+            break
+    entries = []
+    for number, line in lines:
+        for entry in _split(line.rstrip(",;")):
+            # A note, a rank or a bullet may stand beside the URL, but a path may hold a space.
+            first, *rest = entry.split()
+            if _SCHEME.match(first) and re.fullmatch(r"\S+( \S+)*\.\w{2,5}", entry):
+                entries.append((number, entry))
+            elif rest and re.fullmatch(r"\d+[.)]?|[-*\u2022]", first):
+                entries.append((number, rest[0] if _url(rest[0]) else entry))
+            else:
+                entries.append((number, first if _url(first) else entry))
+    return entries
+
+
+def _url_column(rows: list[tuple[int, list[str]]]) -> list[Entry] | None:
+    """The URL column of these rows, or None if they are no table."""
+    for place, (_, cells) in enumerate(rows):
+        if any(map(_url, cells)):
+            break
+        named = [
+            (rank, i) for i, cell in enumerate(cells) if (rank := _heading_rank(cell)) is not None
+        ]
+        for _, column in sorted(named) if len(cells) > 1 else ():
+            entries = _cells(rows[place + 1 :], column)
+            if any(_url(text) for _, text in entries):
+                return entries
+    found = [(i, cell) for _, cells in rows for i, cell in enumerate(cells) if _url(cell)]
+    votes = Counter(i for i, cell in found if _SCHEME.match(cell)) or Counter(i for i, _ in found)
+    if not votes:
+        return None
+    column = votes.most_common(1)[0][0]
+    widths = [len(cells) for _, cells in rows if any(map(_url, cells))]
+    # A list of URLs may have commas in some of them. A table has them in every row.
+    regular = len(widths) > 1 and sum(width > 1 for width in widths) >= 0.9 * len(widths)
+    if not (regular or column > 0):
+        return None
+    while rows and not any(map(_url, rows[0][1])) and len(rows[0][1]) == widths[0]:
+        rows = rows[1:]  # a header in other words
+    return _cells(rows, column)
+
+
+def _cells(rows: list[tuple[int, list[str]]], column: int) -> list[Entry]:
+    return [(number, cells[min(column, len(cells) - 1)]) for number, cells in rows]
+
+
+def _heading_rank(cell: str) -> int | None:
+    name = cell.strip(" :").lower()
+    return next((rank for rank, form in enumerate(_HEADINGS) if re.fullmatch(form, name)), None)

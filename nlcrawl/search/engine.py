@@ -1,0 +1,86 @@
+"""What an engine is: a way to put a query into a request, and to read the reply.
+
+An engine sends nothing itself. Paging, pacing, retries and the budget are the `Searcher`'s.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from nlcrawl.search.query import Capabilities, Outcome, Query
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Call:
+    """An HTTP request: a POST if it has a body. It may hold keys, so it has no repr."""
+
+    url: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    """With lower-case names."""
+    body: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """What one reply says. `overflow` means that a later page may hold more."""
+
+    outcome: Outcome
+    urls: Sequence[str] = ()
+    hits: int | None = None
+    detail: str = ""
+    """For a failure: its cause."""
+    remedy: str = ""
+    """For a failure: what the user can do if it lasts."""
+    retry_after: float | None = None
+
+    @classmethod
+    def of(cls, urls: Sequence[str], *, more: bool, hits: int | None = None) -> "Page":
+        """A page of a sound reply."""
+        last = Outcome.COMPLETE if urls else Outcome.EMPTY
+        return cls(Outcome.OVERFLOW if more else last, urls, hits)
+
+
+class Engine(ABC):
+    """The constructor checks the settings, and raises `UsageError` for what is missing."""
+
+    name: str
+    needs: ClassVar[str] = ""
+    """What the user must supply, for `scrapy engines`."""
+    capabilities: Capabilities
+    identity: str
+    """The endpoint, without secrets."""
+    trusted_hosts: frozenset[str] = frozenset()
+    """Hosts that the user named through this engine, which may therefore be private."""
+    secrets: frozenset[str] = frozenset()
+    """Values to mask in every message."""
+
+    def __init__(self, url: str | None, settings: Mapping[str, Any]) -> None:
+        self.identity = self.name
+
+    @property
+    def account(self) -> str:
+        """The name under which a run records this engine's replies and costs."""
+        return f"{self.name} {self.identity}"
+
+    @abstractmethod
+    def ask(self, query: Query, page: int) -> Call | Page:
+        """The request for a page, counted from 0; or the page itself, if that needs no request.
+
+        Leave out any part of the scope that the engine has no operator for.
+        """
+
+    def read(self, query: Query, page: int, reply: Reply) -> Page:
+        """Give the reply its one outcome. Raise `NlcrawlError` if no query could succeed."""
+        raise NotImplementedError
+
+    def document(self, url: str) -> bytes | None:
+        """The bytes at a URL that only this engine can read. None has it downloaded."""
+        return None

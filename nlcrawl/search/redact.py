@@ -1,0 +1,46 @@
+"""Keeping passwords and keys out of what is shown or stored."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import quote, quote_plus, unquote, unquote_plus
+
+# Greedy, because people leave "@", "/" and "#" unescaped in a password.
+_USER_INFO = re.compile(
+    r"^(?P<scheme>\s*[a-z][\w+.-]*://|(?=[^/:@\\]+:[^/\\]))"
+    r"(?P<info>[^/?#]*|[^/?#:\[]*:(?!\d*/).*)@(?=[^@/?#]*(?:[/?#]|$))",
+    re.IGNORECASE,
+)
+_KEY_PARAMETER = re.compile(
+    r"(?<=[?&])(?:[\w.-]*(?:key|tokens?|secret|password|passwd|signature)|auth|pass|pwd|sig)"
+    r"=(?P<value>[^&#]*)&?",
+    re.IGNORECASE,
+)
+
+
+def split_user_info(url: str) -> tuple[str, str]:
+    """The URL without its `user:password@`, and that `user:password`, decoded."""
+    found = _USER_INFO.match(url)
+    if not found:
+        return url, ""
+    return found["scheme"] + url[found.end() :], unquote(found["info"])
+
+
+def redact_url(url: str) -> str:
+    """The URL without its user, its password and any parameter that is named like a key."""
+    bare, removed = _KEY_PARAMETER.subn("", split_user_info(url)[0])
+    return bare.rstrip("?&") if removed else bare
+
+
+def secrets_in(url: str) -> set[str]:
+    """The password and the keys that `redact_url` removes."""
+    bare, info = split_user_info(url)
+    keys = {unquote_plus(found["value"]) for found in _KEY_PARAMETER.finditer(bare)}
+    return (keys | {info.partition(":")[2] or info}) - {""}
+
+
+def redact_text(text: str, secrets: Iterable[str]) -> str:
+    """The text with each secret masked, also where it is percent-encoded."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        for spelling in (secret, quote(secret, safe=""), quote_plus(secret)):
+            text = text.replace(spelling, "***")
+    return text

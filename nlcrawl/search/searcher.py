@@ -1,0 +1,166 @@
+"""From a query to its results: replay, budget, pace, request, retry, record, next page."""
+
+import logging
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from nlcrawl.content.urls import normalize
+from nlcrawl.errors import NlcrawlError, UsageError
+from nlcrawl.search.engine import Call, Engine, Page, Reply
+from nlcrawl.search.log import BudgetSpent, SearchLog, page_key
+from nlcrawl.search.paging import combine
+from nlcrawl.search.patience import Patience
+from nlcrawl.search.query import Outcome, Query, Results
+from nlcrawl.search.redact import redact_text
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class NoReply(Exception):
+    """The request failed below HTTP. If it was `sent`, the service may have billed it."""
+
+    def __init__(self, cause: str, *, sent: bool) -> None:
+        super().__init__(cause)
+        self.sent = sent
+
+
+class Searcher(ABC):
+    """Asks one engine. A subclass supplies the network, the clock and the transactions.
+
+    No page is used before it is durably recorded, and no recorded page is asked for again.
+    """
+
+    def __init__(self, engine: Engine, settings: Mapping[str, Any], max_queries: int) -> None:
+        self.engine = engine
+        self.max_queries = max_queries
+        rate = _number(settings, "SEARCH_RATE", engine.capabilities.rate)
+        self.interval = 1 / rate if rate else 0.0
+        self.timeout = _number(settings, "SEARCH_TIMEOUT", 30) or 30
+        self._patience = _number(settings, "SEARCH_PATIENCE", 3900)
+        self._paused_until = 0.0
+        self._failure: NlcrawlError | None = None
+
+    @abstractmethod
+    async def send(self, call: Call) -> Reply:
+        """Make one request and follow no redirect. Raises `NoReply`."""
+
+    @abstractmethod
+    async def transact(self, change: Callable[[SearchLog], T], *, durable: bool = False) -> T:
+        """Run a function on the log, within a transaction."""
+
+    @abstractmethod
+    async def take_turn(self) -> None:
+        """Return when `interval` has passed since the last turn."""
+
+    @abstractmethod
+    async def sleep(self, seconds: float) -> None: ...
+
+    async def answer(self, query: Query) -> Results:
+        pages: list[Page] = []
+        requests = 0
+        while True:
+            key = page_key(self.engine, query, len(pages))
+            page, cost = await self._recall(key) or await self._buy(key, query, len(pages))
+            pages.append(page)
+            requests += cost
+            if results := combine(query, self.engine.capabilities, pages, requests):
+                return results
+
+    async def _recall(self, key: str) -> tuple[Page, int] | None:
+        return await self.transact(lambda log: log.recall(key))
+
+    async def _buy(self, key: str, query: Query, number: int) -> tuple[Page, int]:
+        patience = Patience(self.engine, self._patience)
+        try:
+            while True:
+                await self._reserve(key)
+                page, billed = await self._try(query, number)
+                accepted = patience.accepts(page)
+                cost = await self._settle(key, billed, page if accepted else None)
+                if accepted:
+                    return page, cost
+                self._pause(patience.wait_after(page), page)
+        except BudgetSpent:
+            raise
+        except NlcrawlError as error:
+            await self._settle(key, False, None)
+            # The queries that wait behind this one would only meet the same failure.
+            error.args = (redact_text(str(error), self.engine.secrets),)
+            self._failure = error
+            raise error from None
+
+    async def _reserve(self, key: str) -> None:
+        if not await self.transact(lambda log: log.reserve(self.engine, key, self.max_queries)):
+            raise BudgetSpent(
+                f"All {self.max_queries} requests of max_queries are spent: raise it to go on."
+            )
+
+    async def _settle(self, key: str, billed: bool, answer: Page | None) -> int:
+        return await self.transact(
+            lambda log: log.settle(self.engine, key, billed, answer), durable=billed
+        )
+
+    async def _try(self, query: Query, number: int) -> tuple[Page, bool]:
+        """One try at a page, and whether it counts against the cap."""
+        asked = self.engine.ask(query, number)
+        await self._wait_for_turn()
+        if isinstance(asked, Page):
+            return _normalised(asked), True
+        try:
+            reply = await self.send(asked)
+        except NoReply as error:
+            remedy = "check engine_url, the network and that the service is up"
+            return Page(Outcome.DEGRADED, detail=str(error), remedy=remedy), error.sent
+        page = _normalised(self.engine.read(query, number, reply))
+        # Services bill successes. A refusal counts too, so that a run of them comes to an end.
+        turned_away = page.outcome in (Outcome.THROTTLED, Outcome.QUOTA, Outcome.BAD_KEY)
+        return page, page.outcome is Outcome.REFUSED or (reply.status < 300 and not turned_away)
+
+    async def _wait_for_turn(self) -> None:
+        while self._failure is None:
+            if (pause := self._paused_until - time.monotonic()) > 0:
+                await self.sleep(min(pause, 1))
+                continue
+            if self.interval:
+                await self.take_turn()
+            if self._failure is None and self._paused_until <= time.monotonic():
+                return
+        raise self._failure
+
+    def _pause(self, seconds: float, cause: Page) -> None:
+        """Hold back every query, since what ails the service is seldom one query's fault."""
+        now = time.monotonic()
+        if now >= self._paused_until:
+            logger.log(
+                logging.WARNING if seconds >= 10 else logging.INFO,
+                "%s is %s (%s): waiting %.1f s",
+                self.engine.name,
+                cause.outcome,
+                redact_text(cause.detail, self.engine.secrets),
+                seconds,
+            )
+        self._paused_until = max(self._paused_until, now + seconds)
+
+
+def _normalised(page: Page) -> Page:
+    urls = (normalize(url) for url in page.urls if isinstance(url, str))
+    usable = [url for url in urls if url]
+    if page.urls and not usable:
+        return Page(Outcome.DEGRADED, detail="none of its results is an http(s) URL")
+    return replace(page, urls=usable)
+
+
+def _number(settings: Mapping[str, Any], name: str, default: float) -> float:
+    value = settings.get(name)
+    try:
+        number = default if value is None or value == "" else float(value)
+    except ValueError:
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise UsageError(f"{name} is {value!r}: set it to a number, 0 or more.")
+    return number
