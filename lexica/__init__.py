@@ -9,7 +9,7 @@ def load(lang: str, path: str | None = None) -> Lexicon:
     if path:
         from .wordlist import read_word_list
 
-        return read_word_list(path).lexicon
+        return read_word_list(path)
     from .builtin import built_in
 
     return built_in(lang)

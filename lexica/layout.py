@@ -87,16 +87,16 @@ def _separator(lines: list[str]) -> str | None:
     """
     sample = lines[:: len(lines) // _SAMPLE + 1]
 
-    def fitting(separator: str, *, numbers: bool) -> int:
+    def fitting(separator: str) -> int:
         return sum(
-            len(cells) > 1
-            and any(map(_CLEAN_WORD.fullmatch, cells))
-            and (not numbers or any(map(is_number, cells)))
+            len(cells) > 1 and any(map(_CLEAN_WORD.fullmatch, cells)) and any(map(is_number, cells))
             for cells in (_cells(line, separator) for line in sample)
         )
 
-    best = max(SEPARATORS, key=lambda separator: fitting(separator, numbers=True))
-    if fitting(best, numbers=True) >= 0.4 * len(sample):
+    scores = {separator: float(fitting(separator)) for separator in SEPARATORS}
+    scores[" "] *= 0.8  # spaces may also stand beside another separator, or within phrases
+    best = max(scores, key=scores.__getitem__)
+    if scores[best] >= 0.35 * len(sample):
         return best
     for separator in SEPARATORS:
         rows = [_cells(line, separator) for line in sample]

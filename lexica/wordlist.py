@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from pathlib import Path
 
 from nlcrawl.errors import UsageError
@@ -17,14 +16,7 @@ _DAMAGED = re.compile(r"\ufffd|ï¿½|\w\?+\w|[ÃÂ][\x80-\xbfŸœ–]|â€")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060"))
 
 
-@dataclass(frozen=True, slots=True)
-class WordList:
-    lexicon: Lexicon
-    reading: list[str]
-    """How the file was read, a fact a line."""
-
-
-def read_word_list(path: str) -> WordList:
+def read_word_list(path: str) -> Lexicon:
     """Read the words in order of frequency. Equal counts keep the file's order.
 
     The lexicon has no `frequencies`: a list does not say how much text it leaves out, and the
@@ -63,18 +55,17 @@ def read_word_list(path: str) -> WordList:
             f"{len(uncounted):,} entries, the first on line {uncounted[0]}, have no readable "
             "number and were put last: correct them"
         )
-    lexicon = Lexicon(
+    return Lexicon(
         tuple(words),
         source=f"the word list {Path(path).name}, {len(words):,} words",
         warnings=tuple(f"{path}: {warning}." for warning in warnings),
+        reading=(
+            f"Encoding: {text.encoding}",
+            *_describe(layout, column, order),
+            f"Left out: {len(layout.rows) - len(entries):,} entries without a letter, or damaged",
+            f"Merged: {len(entries) - len(words):,} repeats and case variants",
+        ),
     )
-    reading = [
-        f"Encoding: {text.encoding}",
-        *_describe(layout, column, order),
-        f"Left out: {len(layout.rows) - len(entries):,} entries without a letter, or damaged",
-        f"Merged: {len(entries) - len(words):,} repeats and case variants",
-    ]
-    return WordList(lexicon, reading)
 
 
 def _fold(cell: str) -> str:

@@ -14,6 +14,8 @@ class Lexicon:
     source: str = ""
     """Where the words come from, as a methods section would say it."""
     warnings: tuple[str, ...] = ()
+    reading: tuple[str, ...] = field(default=(), repr=False)
+    """How its file was read, a fact a line."""
 
     def __len__(self) -> int:
         return len(self.words)

@@ -1,0 +1,80 @@
+import argparse
+
+from scrapy.utils.misc import load_object
+
+from nlcrawl.cli import Command as Base
+from nlcrawl.console import printable
+from nlcrawl.errors import NlcrawlError, UsageError
+from nlcrawl.search.query import Capabilities
+from nlcrawl.search.registry import ENGINES, engine_class, open_engine
+
+_ARGUMENTS = ("engine", "engine_url", "lang")
+_RANKS_TO_TRY = (200, 60, 15, 1)
+
+
+class Command(Base):
+    def syntax(self) -> str:
+        return "[--check [-a engine=NAME] [-a engine_url=URL]]"
+
+    def short_desc(self) -> str:
+        return "List the search engines and what each needs, or try one"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "--check", action="store_true", help="try the engine with about ten requests"
+        )
+        parser.add_argument(
+            "-a",
+            dest="arguments",
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help="engine (default: SEARCH_ENGINE), engine_url or lang, as for a crawl",
+        )
+        parser.add_argument("--word", help="a word that the engine's documents hold")
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        arguments = dict(argument.partition("=")[::2] for argument in opts.arguments)
+        if args or not set(arguments) <= set(_ARGUMENTS) or (arguments and not opts.check):
+            raise UsageError(f"This takes only {', '.join(_ARGUMENTS)}: engines {self.syntax()}")
+        if opts.check:
+            self._check(arguments, opts.word)
+            return
+        print(f"{'Engine':<15}Needs")
+        for name in ENGINES:
+            print(f"{name:<15}{engine_class(name).needs}")
+        print("\nTry one with: scrapy engines --check -a engine=NAME [-a engine_url=URL]")
+
+    def _check(self, arguments: dict[str, str], word: str | None) -> None:
+        from nlcrawl.search.check import MOST_REQUESTS, check
+        from nlcrawl.search.client import Client
+
+        assert self.settings is not None
+        name = arguments.get("engine") or self.settings["SEARCH_ENGINE"]
+        if not name:
+            raise UsageError("No engine is named: add -a engine=NAME, or set SEARCH_ENGINE.")
+        engine = open_engine(name, arguments.get("engine_url"), self.settings)
+        lang = arguments.get("lang", "en")
+        if word:
+            words = [word]
+        else:
+            lexicon = load_object(self.settings["LEXICON_LOADER"])(lang, None)
+            words = [lexicon.words[rank - 1] for rank in _RANKS_TO_TRY]
+        # Someone is waiting at the terminal, so a long throttle is reported, not waited out.
+        client = Client(engine, {"SEARCH_PATIENCE": 60, **self.settings}, MOST_REQUESTS)
+        print(printable(f"{engine.name} at {engine.identity}: {_limits(engine.capabilities)}"))
+        failed = []
+        for finding in check(client, words, lang):
+            verdict = {True: "works", False: "FAILS", None: "-"}[finding.works]
+            print(printable(f"  {finding.feature:<14}{verdict:<7}{finding.evidence}"), flush=True)
+            if finding.works is False:
+                failed.append(finding.feature)
+        print(f"{client.spent} billable requests.")
+        if "search" in failed:
+            raise NlcrawlError("The engine found nothing: name a word that it holds with --word.")
+
+
+def _limits(capabilities: Capabilities) -> str:
+    rate = f"{capabilities.rate:g} requests a second" if capabilities.rate else "no rate limit"
+    return f"{capabilities.page_size} results a page, {capabilities.ceiling:,} at most, {rate}"
