@@ -61,6 +61,8 @@ class Plan:
     words: int | None = None
     results: int | None = None
     download: bool = True
+    max_queries: int = 1000
+    """The World enforces this cap. A sampler reads it to plan, since it is the same on resume."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,50 @@
+"""A sample measured against the corpus that it came from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nlcrawl.content.urls import host_of
+
+from .blackbox import Index
+
+
+class Truth:
+    def __init__(self, index: Index, dead: frozenset[str] = frozenset()) -> None:
+        live = np.array([url not in dead for url in index.urls])
+        urls = [url for url in index.urls if url not in dead]
+        self.size = len(urls)
+        self._number = {url: number for number, url in enumerate(urls)}
+        self._log_lengths = np.log(index.lengths[live])
+        self._deciles = self._log_lengths.argsort(kind="stable").argsort() * 10 // self.size
+        self._hosts = np.unique([host_of(url) for url in urls], return_inverse=True)[1]
+
+    def deciles(self, urls: Sequence[str], weights: Sequence[float] | None = None) -> np.ndarray:
+        """The sample's share in each tenth of the corpus, from the shortest pages up."""
+        return self._shares(self._deciles, urls, weights)
+
+    def length_ratio(self, urls: Sequence[str], weights: Sequence[float] | None = None) -> float:
+        """The geometric mean length, over the true one."""
+        mean = np.average(self._log_lengths[self._numbers(urls)], weights=weights)
+        return float(np.exp(mean - self._log_lengths.mean()))
+
+    def host_error(self, urls: Sequence[str], weights: Sequence[float] | None = None) -> float:
+        """The largest error in a host's share."""
+        true = np.bincount(self._hosts) / self.size
+        return float(np.abs(self._shares(self._hosts, urls, weights) - true).max())
+
+    def host_share(self, host: str) -> float:
+        return sum(host_of(url) == host for url in self._number) / self.size
+
+    def _numbers(self, urls: Sequence[str]) -> list[int]:
+        return [self._number[url] for url in urls]
+
+    def _shares(
+        self, groups: np.ndarray, urls: Sequence[str], weights: Sequence[float] | None
+    ) -> np.ndarray:
+        totals = np.bincount(groups[self._numbers(urls)], weights, groups.max() + 1)
+        return totals / totals.sum()
+
+
+def total_variation(deciles: np.ndarray) -> float:
+    return float(np.abs(deciles - 0.1).sum() / 2)
