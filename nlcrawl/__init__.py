@@ -1,1 +1,44 @@
-"""Random samples of web documents, and crawls in a chosen order."""
+"""Random samples of web documents, and crawls in a chosen order.
+
+The names here are the library's public face. Each is imported when it is first used, because
+every command imports this module.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nlcrawl.errors import NlcrawlError, UsageError
+    from nlcrawl.items import Record
+    from nlcrawl.library import draw_queries, find_duplicates
+    from nlcrawl.run.reader import RunReader, open_run
+
+__version__ = "0.1.0"
+__all__ = [
+    "NlcrawlError",
+    "Record",
+    "RunReader",
+    "UsageError",
+    "draw_queries",
+    "find_duplicates",
+    "open_run",
+]
+_MODULES = {
+    "NlcrawlError": "errors",
+    "Record": "items",
+    "RunReader": "run.reader",
+    "UsageError": "errors",
+    "draw_queries": "library",
+    "find_duplicates": "library",
+    "open_run": "run.reader",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

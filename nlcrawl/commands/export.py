@@ -1,0 +1,54 @@
+import argparse
+from pathlib import Path
+
+from nlcrawl.cli import Command as Base
+from nlcrawl.console import say
+from nlcrawl.errors import UsageError
+
+
+class Command(Base):
+    def syntax(self) -> str:
+        return "RUN [records|text|links] [-o FILE]"
+
+    def short_desc(self) -> str:
+        return "Write a run's records, main text or link graph for other tools"
+
+    def long_desc(self) -> str:
+        return (
+            f"{self.short_desc()}. Examples: `export runs/a -o records.parquet`, "
+            "`export runs/a text -o corpus/`, `export runs/a links -o links.graphml`."
+        )
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "-o",
+            "--out",
+            "--output",
+            metavar="FILE",
+            help="its extension names the format (default: standard output)",
+        )
+        parser.add_argument(
+            "--format",
+            help="csv, jsonl or parquet; also txt, a folder of files, for text; graphml for links",
+        )
+        parser.add_argument(
+            "--no-duplicates", action="store_true", help="leave out records that repeat another"
+        )
+        parser.add_argument(
+            "--unfetched", action="store_true", help="also list links to pages that are no record"
+        )
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from nlcrawl.export.export import choose, export
+        from nlcrawl.export.tables import Source
+        from nlcrawl.run.reader import open_run
+
+        if len(args) not in (1, 2):
+            raise UsageError(f"Name a run's folder: export {self.syntax()}")
+        out = None if opts.out in (None, "-") else Path(opts.out).expanduser()
+        table, format = choose(args[1] if args[1:] else None, opts.format, out)
+        with open_run(args[0], self.settings) as run:
+            export(Source(run, opts.no_duplicates, opts.unfetched), table, format, out)
+        if out:
+            say(f"Wrote the {table} to {out}.")

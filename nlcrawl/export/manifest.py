@@ -1,0 +1,110 @@
+"""Reads someone's manifest, which a spreadsheet may have saved again."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nlcrawl.content.urls import normalize
+from nlcrawl.errors import UsageError
+from nlcrawl.items import Record
+from nlcrawl.lists.numbers import read_numbers
+from nlcrawl.lists.tables import read_rows
+from nlcrawl.run.csvfile import unescape
+
+_NOTHING = {"na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "\\n"}
+_SHA256 = re.compile("[0-9a-f]{64}")
+
+Row = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    records: list[Record]
+    """Each URL once, with its sha256, path, query, hits and weight."""
+    warnings: list[str]
+
+
+def read_manifest(path: Path) -> Manifest:
+    """`path` is a CSV file with a `url` column, a list of URLs, or a run's folder."""
+    path = path / "manifest.csv" if path.is_dir() else path
+    rows: dict[str, Row] = {}
+    skipped = []
+    for row in _named_rows(path, read_rows(path)):
+        if url := normalize(row.get("url", "")):
+            rows.setdefault(url, row)
+        elif row:
+            skipped.append(row.get("url") or next(iter(row.values())))
+    if not rows:
+        raise UsageError(f"{path} lists no http(s) URL: give the manifest.csv of a run.")
+
+    records = {
+        url: Record(url, path=r.get("path"), query=r.get("query")) for url, r in rows.items()
+    }
+    for name, read in (("sha256", _digests), ("hits", _counts), ("weight", _weights)):
+        cells = {url: row[name] for url, row in rows.items() if name in row}
+        try:
+            values: Sequence[Any] = read(list(cells.values()))
+        except ValueError as error:
+            raise UsageError(f"{path}: {error}") from None
+        for (url, cell), value in zip(cells.items(), values, strict=True):
+            if value is None:
+                raise UsageError(
+                    f"{path}: {cell!r} cannot be the {name} of {url}. Restore that cell, or empty it."
+                )
+            setattr(records[url], name, value)
+    warning = f"Rows without an http(s) URL are left out: {len(skipped):,}, such as "
+    return Manifest(list(records.values()), [warning + repr(cell) for cell in skipped[:1]])
+
+
+def _named_rows(path: Path, rows: list[list[str]]) -> list[Row]:
+    """The rows under the header, by column, without their empty cells."""
+    start = next((i for i, row in enumerate(rows) if "url" in map(_column_name, row)), None)
+    if start is not None:
+        header, rows = rows[start], rows[start + 1 :]
+    elif all(len(row) == 1 for row in rows):
+        header = ["url"]
+    else:
+        raise UsageError(f"{path} has no column named url: give the manifest.csv of a run.")
+    names = [_column_name(cell) for cell in header]
+    return [
+        {
+            name: unescape(cell)
+            for name, cell in zip(names, row, strict=False)
+            # A query is text, and may well be the word "none".
+            if cell and (name == "query" or cell.lower() not in _NOTHING)
+        }
+        for row in rows
+        if row != header  # files that were joined repeat it
+    ]
+
+
+def _column_name(cell: str) -> str:
+    return re.sub(r"[\W_]", "", cell.lower())
+
+
+def _digests(cells: list[str]) -> list[str | None]:
+    digests = (cell.lower().lstrip("'") for cell in cells)
+    return [digest if _SHA256.fullmatch(digest) else None for digest in digests]
+
+
+def _counts(cells: list[str]) -> list[int | None]:
+    return [None if value is None else round(value) for value in _in_range(read_numbers(cells))]
+
+
+def _weights(cells: list[str]) -> list[float | None]:
+    """A run writes 1.125 for a little over one. With a comma, other cells must show what it is."""
+    with_point, with_comma = (read_numbers([*cells, half]) for half in ("0.5", "0,5"))
+    if None not in with_point + with_comma:
+        for cell, one, other in zip(cells, with_point, with_comma, strict=False):
+            if one != other and "," in cell:
+                raise ValueError(
+                    f"the weight {cell} may be {other:g} or {one:g}. Save that column with a "
+                    "decimal point and no thousands separator."
+                )
+    return _in_range(min(with_point, with_comma, key=lambda values: values.count(None))[:-1])
+
+
+def _in_range(values: list[float | None]) -> list[float | None]:
+    return [value if value is not None and 0 <= value < 2**63 else None for value in values]

@@ -1,0 +1,65 @@
+"""What can be exported from a run. Every table is a stream."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from nlcrawl.items import FIELDS, Record
+
+if TYPE_CHECKING:
+    from nlcrawl.run.reader import RunReader
+
+RECORD_TYPES: Mapping[str, type] = (
+    dict.fromkeys(FIELDS, str)
+    | dict.fromkeys(("status", "size", "words", "hits", "depth"), int)
+    | {"weight": float, "relevance": float, "fetched_at": datetime}
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    types: Mapping[str, type]
+    """By column. A value may be None, and a `datetime` is ISO 8601 text."""
+    rows: Iterator[tuple[Any, ...]]
+
+
+@dataclass(frozen=True)
+class Source:
+    run: RunReader
+    originals_only: bool = False
+    unfetched: bool = False
+    """Whether links to pages that are no record count."""
+
+    def records(self) -> Table:
+        return Table(RECORD_TYPES, (tuple(r.as_dict().values()) for r in self._records()))
+
+    def text(self) -> Table:
+        """The main text of each record that has some."""
+        types = {"url": str, "sha256": str, "title": str, "weight": float, "text": str}
+        rows = (
+            (record.url, record.sha256, record.title, record.weight, document.content)
+            for record in self._records()
+            if (document := self.run.document(record.url)) and document.content.strip()
+        )
+        return Table(types, rows)
+
+    def links(self) -> Table:
+        """The graph that the report measures. A link to a redirect's end names its record."""
+        return Table({"source": str, "target": str}, self._edges())
+
+    def _records(self) -> Iterator[Record]:
+        return (r for r in self.run.records() if not (self.originals_only and r.duplicate_of))
+
+    def _edges(self) -> Iterator[tuple[str, str]]:
+        from nlcrawl.report.graph import Numbering
+
+        numbering = Numbering(self._records())
+        for url, targets in self.run.links():
+            if (edges := numbering.edges(url, targets)) is None:
+                continue
+            yield from ((url, numbering.urls[number]) for number in edges[1])
+            if self.unfetched:
+                yield from ((url, target) for target in targets if target not in numbering)

@@ -1,0 +1,117 @@
+"""Writes tables in the formats that other tools read."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO, TextIO
+from xml.sax.saxutils import escape, quoteattr
+
+from nlcrawl.errors import UsageError
+from nlcrawl.export.tables import Table
+from nlcrawl.run.csvfile import write_csv, write_rows
+
+# JSON allows these as they are, but terminals obey them and some readers split lines at them.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
+_ROWS_PER_GROUP = 20_000
+_TEXTS_PER_GROUP = 500
+
+
+@contextmanager
+def _as_text(file: BinaryIO) -> Iterator[TextIO]:
+    text = io.TextIOWrapper(file, encoding="utf-8", errors="replace", newline="")
+    try:
+        yield text
+    finally:
+        text.detach()
+
+
+def csv(table: Table, file: BinaryIO) -> None:
+    with _as_text(file) as text:
+        write_rows(text, list(table.types), table.rows)
+
+
+def jsonl(table: Table, file: BinaryIO) -> None:
+    with _as_text(file) as text:
+        for row in table.rows:
+            line = json.dumps(dict(zip(table.types, row, strict=True)), ensure_ascii=False)
+            text.write(_UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n")
+
+
+def parquet(table: Table, file: BinaryIO) -> None:
+    try:
+        import pyarrow as pa
+        from pyarrow.parquet import ParquetWriter
+    except ImportError:
+        raise UsageError("Parquet needs an extra: pip install 'nlcrawl[parquet]'") from None
+
+    types = {str: pa.string(), int: pa.int64(), float: pa.float64()}
+    types[datetime] = pa.timestamp("us", "UTC")
+    schema = pa.schema({name: types[kind] for name, kind in table.types.items()})
+
+    def column(values: tuple[Any, ...], kind: type) -> Any:
+        return pa.array(values, types[str if kind is datetime else kind]).cast(types[kind])
+
+    group_size = _TEXTS_PER_GROUP if "text" in table.types else _ROWS_PER_GROUP
+    with ParquetWriter(file, schema, compression="zstd") as writer:
+        while rows := list(islice(table.rows, group_size)):
+            columns = map(column, zip(*rows, strict=True), table.types.values())
+            writer.write_table(pa.table(list(columns), schema=schema))
+
+
+def graphml(nodes: Table, edges: Table, file: BinaryIO) -> None:
+    """A node's id is its URL, and its attributes are the record's other fields."""
+    kinds = {int: "long", float: "double"}
+    _, *fields = nodes.types
+    with _as_text(file) as text:
+        text.write('<?xml version="1.0" encoding="UTF-8"?>\n')
+        text.write('<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
+        for name in fields:
+            kind = kinds.get(nodes.types[name], "string")
+            text.write(f'<key id="{name}" for="node" attr.name="{name}" attr.type="{kind}"/>\n')
+        text.write('<graph edgedefault="directed">\n')
+        declared = set()
+        for url, *values in nodes.rows:
+            declared.add(url)
+            data = "".join(
+                f'<data key="{name}">{escape(_xml_text(value))}</data>'
+                for name, value in zip(fields, values, strict=True)
+                if value is not None
+            )
+            text.write(f"<node id={_attribute(url)}>{data}</node>\n")
+        for source, target in edges.rows:
+            for url in (source, target):
+                if url not in declared:
+                    declared.add(url)
+                    text.write(f"<node id={_attribute(url)}/>\n")
+            text.write(f"<edge source={_attribute(source)} target={_attribute(target)}/>\n")
+        text.write("</graph>\n</graphml>\n")
+
+
+def text_files(table: Table, folder: Path) -> None:
+    """A file for each text, and index.csv, which says where each came from."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{folder} is not an empty folder: name a new one.")
+    folder.mkdir(exist_ok=True)
+    *fields, _ = table.types
+
+    def written() -> Iterator[list[Any]]:
+        for number, (*values, text) in enumerate(table.rows, 1):
+            name = f"{number:06}.txt"
+            (folder / name).write_text(text.rstrip("\n") + "\n", "utf-8", "replace")
+            yield [name, *values]
+
+    write_csv(folder / "index.csv", ["file", *fields], written())
+
+
+def _xml_text(value: object) -> str:
+    return _NOT_XML.sub("\ufffd", str(value))
+
+
+def _attribute(value: str) -> str:
+    return quoteattr(_xml_text(value))

@@ -1,0 +1,59 @@
+"""The parts that are useful without a crawl, behind plain arguments."""
+
+import os
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+from importlib import import_module
+from itertools import islice
+
+from nlcrawl.content.words import word_hashes
+from nlcrawl.duplicates.config import DuplicateConfig
+from nlcrawl.duplicates.index import DuplicateIndex
+from nlcrawl.duplicates.signature import sign
+from nlcrawl.errors import UsageError
+from nlcrawl.sampling.randomizer import fitted_span, random_words
+from nlcrawl.state import MemoryState
+
+
+def draw_queries(
+    n: int,
+    *,
+    seed: int,
+    words: int = 1,
+    span: tuple[int, int] = (1, 10_000),
+    lang: str = "en",
+    lexicon: str | os.PathLike[str] | None = None,
+) -> list[tuple[str, ...]]:
+    """Random queries, as `method=nl` draws them with these arguments.
+
+    Each has `words` distinct words, drawn uniformly from the ranks `span` of the language's
+    frequency list, or of the word list in the file `lexicon`.
+    """
+    if n < 0 or words < 1:
+        raise UsageError(f"Cannot draw {n} queries of {words} words: give positive numbers.")
+    loaded = import_module("nlcrawl.lexica").load(lang, lexicon and os.fspath(lexicon))
+    pool = loaded.span(*fitted_span(loaded, span, words))
+    return list(islice(random_words(pool, words, seed), n))
+
+
+def find_duplicates(
+    texts: Mapping[str, str] | Iterable[tuple[str, str]],
+    *,
+    threshold: float = DuplicateConfig().threshold,
+) -> dict[str, str]:
+    """For each named text that repeats an earlier one, the name of that one.
+
+    A text repeats another if they are equal, or if the Jaccard similarity of their five-word
+    shingles is at least `threshold`. Empty texts repeat nothing. `texts` is read once, and no
+    text is kept.
+    """
+    config = DuplicateConfig(threshold)
+    index = DuplicateIndex(MemoryState(), config)
+    originals = {}
+    for name, text in texts.items() if isinstance(texts, Mapping) else texts:
+        if text.strip():
+            digest = sha256(text.encode(errors="surrogatepass")).hexdigest()
+            original = index.add(name, digest, sign(word_hashes(text), config))
+            if original is not None:
+                originals[name] = original
+    return originals

@@ -1,0 +1,146 @@
+"""Chooses a run's template, and fills it."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FunctionLoader
+from markupsafe import Markup
+
+from nlcrawl import __version__
+from nlcrawl.console import printable
+from nlcrawl.demo import is_demo_host
+from nlcrawl.items import Record
+from nlcrawl.report import methods, wording
+from nlcrawl.report.comparison import comparison_facts
+from nlcrawl.report.crawl import crawl_facts
+from nlcrawl.report.sample import sample_facts
+from nlcrawl.report.shares import host_of, tally
+from nlcrawl.report.table import records_table
+from nlcrawl.run.atomic import write_bytes
+from nlcrawl.run.reader import RunReader
+
+_DEMO = (
+    "This run used the demo web, which is synthetic. It shows how nlcrawl works, and says nothing "
+    "about the real web."
+)
+_NOT_FINISHED = {
+    None: "This run is still going, or was killed. The report shows what it had committed.",
+    "interrupted": "This run was interrupted. Run its command again to finish it.",
+    "quota": "The engine's quota ran out. Run the command again later to finish the run.",
+    "error": "This run ended with an error. Run its command again to finish it.",
+}
+
+
+def write_run_page(run: RunReader) -> Path:
+    summary, records = run.summary, list(run.records())
+    causes = [cause for _, cause in run.failures()]
+    on_demo = any(is_demo_host(host_of(record)) for record in records[:100])
+    template, facts = _findings(run, summary, records, on_demo)
+    reason = summary["finish_reason"]
+    return _write(
+        run.folder,
+        template,
+        summary,
+        notices=filter(None, [on_demo and _DEMO, _NOT_FINISHED.get(reason)]),
+        command=_in_a_new_folder(run.command),
+        count=len(records),
+        duplicate_count=sum(bool(record.duplicate_of) for record in records),
+        failure_count=len(causes),
+        failures=tally(causes),
+        has_files=any(record.path for record in records),
+        table=records_table(records),
+        **facts,
+    )
+
+
+def write_comparison_page(folder: Path, summary: Mapping[str, Any]) -> Path:
+    return _write(
+        folder,
+        "comparison.html",
+        summary,
+        command=summary.get("command"),
+        methods=methods.comparison_methods(summary),
+        **comparison_facts(summary["comparison"]),
+    )
+
+
+def _findings(
+    run: RunReader, summary: Mapping[str, Any], records: Sequence[Record], on_demo: bool
+) -> tuple[str, dict[str, Any]]:
+    """The template for this kind of run, and what only that template shows."""
+    if run.spider == "traversal":
+        text = methods.crawl_methods(summary, records)
+        return "crawl.html", {"methods": text, **crawl_facts(records, run.links())}
+    facts = sample_facts(records, summary, run.queries())
+    engine = _engine_name(run.arguments, "engine", on_demo)
+    types = run.arguments.get("filetype")
+    facts["subject"] = f"{wording.listed(types, 'or')} file" if types else "document"
+    return "sample.html", {"methods": methods.sample_methods(summary, records, engine), **facts}
+
+
+def _engine_name(arguments: Mapping[str, Any], key: str, on_demo: bool) -> str:
+    name, url = arguments.get(key), arguments.get(f"{key}_url")
+    if on_demo and not url:
+        return "the synthetic demo web"
+    return (f"the engine “{name}”" if name else "the engine") + (f" at {url}" if url else "")
+
+
+def _in_a_new_folder(command: str) -> str:
+    """With its folder, the command would resume the run instead of repeating it."""
+    words = shlex.split(command)
+    for place, word in enumerate(words):
+        if word.startswith(("run=", "JOBDIR=")):
+            return shlex.join(words[: place - 1] + words[place + 1 :])
+    return command
+
+
+def _byline(folder: Path, summary: Mapping[str, Any]) -> list[str]:
+    started, reason = summary.get("started_at"), summary.get("finish_reason") or ""
+    capped = f"stopped at {reason}" if reason.startswith("max_") else ""
+    return [started and methods.day(started), folder.resolve().name, capped]
+
+
+def _source(name: str) -> str:
+    return files("nlcrawl.report").joinpath("templates").joinpath(name).read_text("utf-8")
+
+
+def _as_text(value: object) -> object:
+    """Autoescape deals with markup. This spells out controls, and marks that reorder text."""
+    return printable(value) if type(value) is str else value
+
+
+def _write(folder: Path, template: str, summary: Mapping[str, Any], **facts: Any) -> Path:
+    filters = {
+        "counted": wording.counted,
+        "decimal": wording.decimal,
+        "number": wording.number,
+        "percent": wording.percent,
+        "size": wording.size,
+        "part_of": lambda value, whole: f"{(value or 0) / (whole or 1):.1%}",
+    }
+    environment = Environment(
+        loader=FunctionLoader(_source),
+        autoescape=True,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,
+    )
+    environment.filters.update(filters)
+    page = environment.get_template(template).render(
+        source=lambda name: Markup(_source(name)),
+        filters=filters,
+        summary=summary,
+        arguments=summary.get("arguments", {}),
+        byline=_byline(folder, summary),
+        version=__version__,
+        now=methods.day(datetime.now(UTC).isoformat()),
+        **facts,
+    )
+    path = folder / "report.html"
+    write_bytes(path, page.encode(errors="replace"))
+    return path

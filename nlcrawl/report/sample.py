@@ -1,0 +1,44 @@
+"""What the report of a sample shows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from nlcrawl.items import Record
+from nlcrawl.report import wording
+from nlcrawl.report.charts import Plot, Series, plot
+from nlcrawl.report.shares import by_amount, by_name, host_of, is_weighted, tally
+
+
+def sample_facts(
+    records: Sequence[Record], summary: Mapping[str, Any], queries: Iterable[Mapping[str, Any]]
+) -> dict[str, Any]:
+    asked = list(queries)
+    estimates = summary.get("shares", {})
+    typed = [record for record in records if record.filetype]
+    return {
+        "weighted": is_weighted(records),
+        "hosts": by_name(records, host_of, estimates.get("hosts", ())),
+        "filetypes": by_name(typed, lambda r: r.filetype or "", estimates.get("filetypes", ())),
+        "sizes": by_amount(records, lambda record: record.size, wording.size),
+        "lengths": by_amount(records, lambda record: record.words),
+        "outcomes": tally(str(query["outcome"]) for query in asked),
+        "law": _law_plot(summary.get("hit_estimation")),
+        "hits": _hits_plot(asked),
+    }
+
+
+def _law_plot(law: Mapping[str, Any] | None) -> Plot | None:
+    if not law or not law["points"]:
+        return None
+    points = sorted((point["wd"], point["hits"]) for point in law["points"])
+    ends = [(wd, 10 ** law["intercept"] * wd ** law["slope"]) for wd, _ in (points[0], points[-1])]
+    series = [Series("Pilot settings", points, "dots"), Series("Fitted law", ends, "dashed")]
+    return plot("Wd", "Mean hits per query", series, log_x=True, log_y=True)
+
+
+def _hits_plot(queries: Sequence[Mapping[str, Any]]) -> Plot | None:
+    """By the engine's own counts if it gives them, and else by the results that were read."""
+    field = "hits" if any(query["hits"] for query in queries) else "results"
+    counts = sorted((query[field] or 0 for query in queries), reverse=True)
+    series = Series(field, list(enumerate(counts, 1)))
+    return plot(f"Queries, from most {field} to fewest", field.title(), [series], log_y=True)
