@@ -5,9 +5,8 @@ import re
 import unicodedata
 from xml.parsers.expat import ExpatError
 
-from w3lib.encoding import html_to_unicode, http_content_type_encoding, read_bom, to_unicode
-
 from nlcrawl.content.document import Document
+from nlcrawl.content.encoding import decode
 from nlcrawl.content.filetype import detect
 from nlcrawl.content.html.page import read_html
 from nlcrawl.content.limits import (
@@ -18,6 +17,7 @@ from nlcrawl.content.limits import (
     Unreadable,
     past_limit,
 )
+from nlcrawl.content.rtf import read_rtf
 from nlcrawl.content.xml import XmlText
 
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
@@ -53,7 +53,7 @@ def _read_file(body: bytes, filetype: str, content_type: str) -> Document:
         case "xml":
             return _read_xml(body, content_type)
         case "rtf":
-            return _read_rtf(body)
+            return read_rtf(body)
         case "pdf":
             from nlcrawl.content.pdf import read_pdf
 
@@ -70,7 +70,7 @@ def _read_file(body: bytes, filetype: str, content_type: str) -> Document:
 
 
 def _read_plain_text(body: bytes, content_type: str) -> Document:
-    document = Document("txt", text=html_to_unicode(content_type, body[:MAX_TEXT_LENGTH])[1])
+    document = Document("txt", text=decode(body[:MAX_TEXT_LENGTH], content_type)[1])
     if len(body) > MAX_TEXT_LENGTH:
         document.no_text = past_limit(MAX_TEXT_LENGTH, "bytes of text; the start is kept")
     return document
@@ -81,16 +81,10 @@ def _read_xml(body: bytes, content_type: str) -> Document:
         raise PastLimit(MAX_MARKUP_SIZE, "bytes of XML")
     content = XmlText()
     try:
-        content.read(io.StringIO(html_to_unicode(content_type, body)[1].lstrip()))
+        content.read(io.StringIO(decode(body, content_type)[1].lstrip()))
     except ExpatError as error:
         return Document("xml", content.title, content.text, no_text=_damaged(error))
     return Document("xml", content.title, content.text)
-
-
-def _read_rtf(body: bytes) -> Document:
-    from striprtf.striprtf import rtf_to_text
-
-    return Document("rtf", text=rtf_to_text(body.decode("latin-1"), errors="replace"))
 
 
 def _cut(document: Document) -> Document:

@@ -11,7 +11,8 @@ from nlcrawl.content.urls import normalize_escapes, origin_of
 
 _BOM = re.compile(rb"\A\xef(\xbb\xbf?)?")
 _FIELD = re.compile(rb"\s*([A-Za-z-]+)(?:\s*:|\s)(.*)")
-_PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[A-Za-z_-]*")
+_AFTER_NAME = re.compile(r"[\s/;(].*")
+_AFTER_PRODUCT_TOKEN = re.compile(r"[^a-z_-].*")
 # What a URL parser escapes in some places and not in others is escaped on both sides.
 _KEPT = "!#$%&()*+,/:;=?@[]"
 
@@ -58,7 +59,7 @@ class RobotsRules:
     def parse(cls, body: bytes, agent: str) -> "RobotsRules":
         """`agent` is a product token, or a User-Agent header that starts with one."""
         rules, delays = [], []
-        for name, value in _fields_for(_product_token(agent), body):
+        for name, value in _fields_for(_name(agent), body):
             if name == b"crawl-delay":
                 delays += _seconds(value)
             elif value:
@@ -85,7 +86,9 @@ def _fields_for(token: str, body: bytes) -> list[tuple[bytes, bytes]]:
         if name == b"user-agent":
             if has_rules:
                 agents, has_rules = set(), False
-            agent = _product_token(value.decode("latin-1"))
+            agent = _name(value.decode("latin-1"))
+            if agent not in (token, "*"):
+                agent = _AFTER_PRODUCT_TOKEN.sub("", agent)  # as in "ExampleBot*"
             if agent and agent in (token, "*"):
                 agents.add(agent)
                 fields.setdefault(agent, [])
@@ -108,9 +111,8 @@ def _fields(body: bytes) -> Iterator[tuple[bytes, bytes]]:
             yield field[1].lower(), field[2].strip()
 
 
-def _product_token(agent: str) -> str:
-    token = _PRODUCT_TOKEN.match(agent.strip())
-    return token[0].lower() if token else ""
+def _name(agent: str) -> str:
+    return _AFTER_NAME.sub("", agent.strip()).lower()
 
 
 def _escape(path: bytes) -> str:

@@ -87,7 +87,7 @@ def _encode_query(href: str, encoding: str) -> str:
     """A browser writes a path in UTF-8, but a query in the encoding of the page."""
 
     def escape(run: re.Match[str]) -> str:
-        return quote(run[0].encode(encoding, "xmlcharrefreplace"), safe="")
+        return quote(run[0].encode(encoding, "xmlcharrefreplace"), safe="!$()*+,/:=?@[\\]^`{|}")
 
     path, mark, query = href.partition("?")
     return path + mark + _NON_ASCII.sub(escape, query)

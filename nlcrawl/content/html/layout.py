@@ -5,12 +5,14 @@ around each element that matters, Lexbor joins all the text, and only the marks 
 A mark is a NUL and a code. The HTML parser lets no NUL through, so a page cannot forge one.
 """
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from nlcrawl.content.html.roles import Role, role_of
-from nlcrawl.content.html.visibility import Attributes, Visibility
+from nlcrawl.content.html.visibility import Visibility
 
 _BREAK = "\0|"
 _BOX = "\0(", "\0)"
@@ -19,26 +21,26 @@ _LINK = "\0a", "\0A"
 _BOLD = "\0b", "\0B"
 _HIDDEN = "\0h", "\0H"
 
+_BREAKS = re.compile(r"\0\|(?: ?\0\|)+")
+
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_MARKS: dict[str, tuple[str, str] | None] = {
-    **dict.fromkeys(
-        "address blockquote br button caption dd details dt fieldset figcaption figure hgroup hr "
-        "legend li listing marquee optgroup option plaintext pre summary text textarea th tr xmp".split(),
-        (_BREAK, _BREAK),
-    ),
-    **dict.fromkeys(
-        "article aside center dialog dir div dl footer form header main menu nav ol p search "
-        "section select table td ul".split(),
-        _BOX,
-    ),
+_LINES = "address blockquote br button caption dd details dt fieldset figcaption figure hgroup hr "
+_LINES += "legend li listing marquee optgroup option plaintext pre summary text textarea th tr xmp"
+_CONTAINERS = "article aside center dialog div footer form header main nav section select table td"
+_BOXES_IF_NAMED = {"p", "ul", "ol", "dl", "menu", "dir"}
+_LINKS = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
+_TEXT_NOT_SHOWN = ("script", "style", "title", "noframes", "noembed", "iframe", "rp")
+_NOTED = ("base", "meta", "img", *_TEXT_NOT_SHOWN)
+_MARKS = {
+    **dict.fromkeys(_NOTED, ("", "")),
+    **dict.fromkeys(_LINES.split(), (_BREAK, _BREAK)),
+    **dict.fromkeys([*_CONTAINERS.split(), *_BOXES_IF_NAMED], _BOX),
     **dict.fromkeys(_HEADINGS, _HEADING),
     **dict.fromkeys(("b", "strong"), _BOLD),
-    **dict.fromkeys(("a", "area", "frame", "iframe"), _LINK),
-    **dict.fromkeys(("img", "base", "meta"), None),
-    **dict.fromkeys(("script", "style", "title", "noframes", "noembed", "datalist", "rp"), None),
+    **dict.fromkeys(_LINKS, _LINK),
 }
-# Pages hide these until a script has run, never for good.
-_ALWAYS_SHOWN = ("html", "body")
+_DRAWING = ("svg", "g", "path", "symbol", "circle", "rect", "use")
+_PLAIN = Role.PLAIN
 _MAX_ANCHOR_PIECES = 50
 
 
@@ -75,7 +77,7 @@ class Layout:
     """By line, how many of its characters lead to other pages."""
     links: dict[int, int] = field(default_factory=dict)
     """By line, how many links to other pages end in it."""
-    unshown: dict[str, list[LexborNode]] = field(default_factory=dict)
+    noted: dict[str, list[LexborNode]] = field(default_factory=lambda: defaultdict(list))
     """By tag, the elements that give no text: `title`, `meta`, `img`..."""
     title: str = ""
 
@@ -84,64 +86,63 @@ def lay_out(tree: LexborHTMLParser) -> Layout:
     """Leaves marks in the tree."""
     layout = Layout()
     if root := tree.root:
-        _mark(root, Visibility(tree), layout)
+        for node in Visibility(tree).hidden_elements():
+            node.insert_before(_HIDDEN[0])
+            node.insert_after(_HIDDEN[1])
+        _mark(root, layout)
+        layout.title = _title(layout)
         _drop_unshown_text(layout)
         _read_marks(root.text(), layout)
     return layout
 
 
-def _mark(root: LexborNode, visibility: Visibility, layout: Layout) -> None:
+def _mark(root: LexborNode, layout: Layout) -> None:
     for node in root.traverse():
-        tag = node.tag or ""
-        attributes = node.attributes
-        marks = _MARKS.get(tag, ())
-        if marks is None:
-            layout.unshown.setdefault(tag, []).append(node)
+        tag = node.tag
+        if tag not in _MARKS:
             continue
-        if visibility.hides(node, tag, attributes) and tag not in _ALWAYS_SHOWN:
-            node.insert_before(_HIDDEN[0])
-            node.insert_after(_HIDDEN[1])
-        if not marks:
-            continue
+        marks = _MARKS[tag]
         if marks is _BOX:
-            get = attributes.get
-            layout.boxes.append(Box(role_of(tag, get("role"), get("id"), get("class"))))
+            get = node.attributes.get
+            role = role_of(tag, get("role"), get("id"), get("class"))
+            if role is _PLAIN and tag in _BOXES_IF_NAMED:
+                marks = _BREAK, _BREAK
+            else:
+                layout.boxes.append(Box(role))
         elif marks is _LINK:
-            if not _note_anchor(node, tag, attributes, layout):
+            if tag == "iframe":
+                layout.noted[tag].append(node)
+            attributes = node.attributes
+            if _LINKS[tag] not in attributes:
                 continue
+            layout.anchors.append(
+                Anchor(attributes[_LINKS[tag]] or "", node, attributes.get("rel"))
+            )
         elif marks is _HEADING:
-            layout.boxes.append(Box(Role.PLAIN, heading_level=_HEADINGS[tag]))
+            layout.boxes.append(Box(_PLAIN, heading_level=_HEADINGS[tag]))
+        elif not marks[0]:
+            layout.noted[tag].append(node)
+            continue
         node.insert_before(marks[0])
         node.insert_after(marks[1])
 
 
-def _note_anchor(node: LexborNode, tag: str, attributes: Attributes, layout: Layout) -> bool:
-    if tag == "iframe":
-        layout.unshown.setdefault(tag, []).append(node)
-    target = "href" if tag in ("a", "area") else "src"
-    if target not in attributes:
-        return False
-    layout.anchors.append(Anchor(attributes[target] or "", node, attributes.get("rel")))
-    return True
+def _title(layout: Layout) -> str:
+    for node in layout.noted["title"]:
+        # In a drawing, a title is a tooltip, and may hold elements.
+        in_drawing = node.parent is not None and node.parent.tag in _DRAWING
+        if not in_drawing and "\0" not in (text := node.text()):
+            return " ".join(text.split())
+    return ""
 
 
 def _drop_unshown_text(layout: Layout) -> None:
-    for node in layout.unshown.get("title", []):
-        if not layout.title and not (
-            node.parent and node.parent.tag in ("svg", "g", "path", "symbol")
-        ):
-            layout.title = " ".join(node.text().split())
-    for tag, nodes in layout.unshown.items():
-        if tag not in ("img", "meta", "base"):
-            for node in nodes:
-                # Only text goes: the marks of any elements inside must stay in step.
-                child = node.first_child
-                if (
-                    child is not None
-                    and child.is_text_node
-                    and "\0" not in (child.text_content or "")
-                ):
-                    child.decompose()
+    for tag in _TEXT_NOT_SHOWN:
+        for node in layout.noted[tag]:
+            # A mark must stay, or the rest would fall out of step with the boxes and anchors.
+            child = node.first_child
+            if child and child.is_text_node and not (child.text_content or "").startswith("\0"):
+                child.decompose()
 
 
 def _read_marks(marked: str, layout: Layout) -> None:
@@ -157,11 +158,11 @@ def _read_marks(marked: str, layout: Layout) -> None:
     leaves_page = False
     gap = "\n"  # what is owed before the next text; the first is cut off at the end
 
-    for token in " ".join(f".{marked}".split()).split("\0"):
+    for token in _BREAKS.sub(_BREAK, " ".join(f"|{marked}".split())).split("\0"):
         code = token[0]
-        if code in "()|{}":
+        if code in "|(){}":
             if hidden:
-                unseen.append(" ")
+                unseen.append("\n")
             else:
                 gap = "\n"
             if code in "({":
@@ -192,7 +193,7 @@ def _read_marks(marked: str, layout: Layout) -> None:
                 emphasis.append(" ")
         elif code in "hH":
             hidden += 1 if code == "h" else -1
-            unseen.append(" ")
+            unseen.append("\n")
 
         if len(token) == 1:
             continue
@@ -213,5 +214,7 @@ def _read_marks(marked: str, layout: Layout) -> None:
             gap = " " if token[-1] == " " else ""
 
     layout.text = "".join(shown)[1:]
-    layout.hidden_text = " ".join("".join(unseen).split())
+    layout.hidden_text = "\n".join(
+        filter(None, (" ".join(line.split()) for line in "".join(unseen).split("\n")))
+    )
     layout.emphasis = " ".join("".join(emphasis).split())

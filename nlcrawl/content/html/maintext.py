@@ -4,6 +4,7 @@ Markup is believed first, then the place of the page's heading, then link densit
 would leave nothing is skipped, so that an index page keeps its links.
 """
 
+from collections.abc import Iterator
 from itertools import accumulate, compress, groupby
 
 from nlcrawl.content.html.layout import Box, Layout
@@ -18,6 +19,7 @@ _MENU_LINKS = 3
 _SEPARATOR = len(" | ")
 _MENU_DENSITY = 0.8
 _HEADINGS_TRIED = 20
+_TITLE_SEPARATORS = tuple("-–—|:·•»«/")
 
 
 def main_text(layout: Layout) -> str | None:
@@ -29,9 +31,11 @@ def main_text(layout: Layout) -> str | None:
     page.drop_template()
     if not declared:
         heading = page.heading()
-        if not page.keep_named_content(heading) and heading:
+        named = page.keep_named_content(heading)
+        if heading and not named:
             page.keep_around(heading)
-        page.drop_menus(heading)
+        if not (named and heading and page.starts_with(heading)):
+            page.drop_menus(heading)
     return None if all(page.kept) else "\n".join(compress(page.lines, page.kept))
 
 
@@ -74,13 +78,18 @@ class _Page:
     def heading(self) -> Box | None:
         """The heading that says most of what the title says, or else the first of the top rank."""
         headings = [box for box in self._headings if self.kept[box.start]][:_HEADINGS_TRIED]
-        title = self._layout.title.lower()
+        return max(
+            headings, key=lambda box: (self._in_title(box), -box.heading_level), default=None
+        )
 
-        def rank(box: Box) -> tuple[bool, bool, int]:
-            text = self.lines[box.start].lower().rstrip("¶# ")
-            return title.startswith(text), text in title, -box.heading_level
-
-        return max(headings, key=rank, default=None)
+    def _in_title(self, heading: Box) -> int:
+        """The heading's length if it is the title, or the part at either end of it; else 0."""
+        text, title = self.lines[heading.start].lower().rstrip("¶# "), self._layout.title.lower()
+        starts = title.startswith(text) and title[len(text) :].lstrip().startswith(
+            _TITLE_SEPARATORS
+        )
+        ends = title.endswith(text) and title[: -len(text)].rstrip().endswith(_TITLE_SEPARATORS)
+        return len(text) if starts or ends or text == title else 0
 
     def keep_named_content(self, heading: Box | None) -> bool:
         """Names mislead: a teaser is an `article` too. So what they enclose must look the part."""
@@ -100,14 +109,8 @@ class _Page:
 
     def keep_around(self, heading: Box) -> None:
         """Cuts the page to the block that holds its heading and the first prose after it."""
-        title = self._layout.title.lower()
-        rivals = [
-            box.start
-            for box in self._headings
-            if box.heading_level <= heading.heading_level and self.kept[box.start]
-        ]
-        is_only_h1 = heading.heading_level == 1 and len(rivals) == 1
-        if not is_only_h1 and not title.startswith(self.lines[heading.start].lower()):
+        is_only_h1 = [box for box in self._headings if box.heading_level == 1] == [heading]
+        if not is_only_h1 and not self._in_title(heading):
             return
         prose = [0, *accumulate(self._prose())]
         around = [
@@ -119,11 +122,24 @@ class _Page:
         if not around:
             return
         start, end = around[-1].start, around[-1].end
+        if not is_only_h1 and any(self._heads_prose(0, start, prose)):
+            start = 0
         # What follows may be the body under a lead paragraph. It goes only on a sign of template.
-        menu_follows = any(run.start == end for run in self._menus())
-        if max(rivals) >= end or not (menu_follows or prose[start] >= _PARAGRAPH):
+        menu_follows = start > 0 and any(run.start == end for run in self._menus())
+        is_framed = menu_follows or prose[start] >= _PARAGRAPH
+        if not is_framed or any(self._heads_prose(end, len(self.lines), prose)):
             end = len(self.lines)
         self.keep_only([Box(Role.PLAIN, start, end)])
+
+    def _heads_prose(self, start: int, end: int, prose: list[int]) -> Iterator[bool]:
+        """For each major heading between these lines, whether prose follows it."""
+        for box in self._headings:
+            if start <= box.start < end and box.heading_level <= 2 and self.kept[box.start]:
+                yield prose[min(box.end + 2, end)] - prose[box.end] >= _SENTENCE
+
+    def starts_with(self, heading: Box) -> bool:
+        """Whether the template came before this heading, and is gone."""
+        return heading.start > 0 and not any(self.kept[: heading.start])
 
     def drop_menus(self, heading: Box | None) -> None:
         prose = [0, *accumulate(self._prose())]
@@ -131,10 +147,16 @@ class _Page:
         outside_menus = prose[-1] - sum(prose[run.stop] - prose[run.start] for run in menus)
         if outside_menus < _SENTENCE:
             return
+        # Links that come straight after the heading are the content, unless an article follows.
+        is_index = (
+            heading is not None
+            and prose[-1] - prose[heading.end] < _PARAGRAPH
+            and not any(self._heads_prose(heading.end, len(self.lines), prose))
+        )
         for run in menus:
-            # Links that come straight after the heading are what the page is about.
             if (
                 heading
+                and is_index
                 and run.start >= heading.end
                 and prose[run.start] - prose[heading.end] < _SENTENCE
             ):
@@ -158,10 +180,10 @@ class _Page:
         return len(self.lines[line]) <= _LABEL and not self._is_heading[line]
 
     def _prose(self) -> list[int]:
-        """By line, the characters that are still kept and are neither links nor a heading."""
+        """By line, the characters that are still kept and are no links, heading or © notice."""
         lines = zip(self.lines, self.kept, self._is_links, self._is_heading, strict=True)
         return [
-            len(line) if kept and not (links or heading) else 0
+            len(line) if kept and not (links or heading or "©" in line[:20]) else 0
             for line, kept, links, heading in lines
         ]
 

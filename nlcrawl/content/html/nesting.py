@@ -6,46 +6,45 @@ element into each new block. Both grow with the square of a hostile page's size.
 
 import re
 
+import numpy as np
+
 from nlcrawl.content.limits import MAX_NESTING, MAX_TAGS, PastLimit
 
-_ALWAYS_SAFE_TAGS = 2_500
+_FEW_TAGS = 1_500
+_MANY_TAGS = 30_000
+_HARMLESS_WORK = 3_000_000
+"""Tags times depth."""
 
 # What cannot change the depth is matched without a capture, and so costs little.
 _TAG = re.compile(
-    r"<(?:!--.*?(?:-->|\Z)"
-    r"|script\b.*?(?:</script|\Z)"
-    r"|(?:span|code|a)\b[^<>]*+>[^<]*+</(?:span|code|a)>"
-    r"|(/?)([a-z][^\s/<>]*+)([^<>]*+))",
+    rb"<(?:!--.*?(?:-->|\Z)"
+    rb"|script\b.*?(?:</script|\Z)"
+    rb"|(?:span|code|a)\b[^<>]*+>[^<]*+</(?:span|code|a)>"
+    rb"|(/?)([a-z][^\s/<>]*+)([^<>]*+))",
     re.IGNORECASE | re.DOTALL,
 )
-_VOID = {"area", "base", "br", "col", "embed", "frame", "hr", "img", "input", "link", "meta"}
-_VOID |= {"param", "source", "track", "wbr", "html", "head", "body", "form"}
-_ENDED_BY_THE_NEXT = {
-    "p",
-    "li",
-    "dd",
-    "dt",
-    "td",
-    "th",
-    "tr",
-    "option",
-    "optgroup",
-    "rt",
-    "rp",
-    "a",
-}
-_ENDED_BY_THE_NEXT |= {"h1", "h2", "h3", "h4", "h5", "h6", "nobr", "button"}
-_FORMATTING = {"b", "big", "code", "em", "font", "i", "s", "small", "strike", "strong", "tt", "u"}
-_SELF_CLOSING_IS_IGNORED = _FORMATTING | {"div", "span", "ul", "ol", "dl", "section", "table"}
-_NEW_SCOPE = {"table", "ul", "ol", "dl", "object", "svg", "math", "template"}
 
 
-def check_nesting(source: str) -> None:
+def _tags(names: bytes) -> frozenset[bytes]:
+    return frozenset(names.split())
+
+
+_NEVER_NESTED = _tags(
+    b"area base br col embed frame hr img input link meta param source track wbr html head body form"
+)
+_ENDED_BY_THE_NEXT = _tags(b"a button dd dt h1 h2 h3 h4 h5 h6 li nobr optgroup option p td th tr")
+_FORMATTING = _tags(b"b big code em font i s small strike strong tt u")
+_CANNOT_CLOSE_ITSELF = _FORMATTING | _tags(b"div span ul ol dl section table")
+_NEW_SCOPE = _tags(b"table ul ol dl object svg math template")
+_ENDS_FORMATTING = _tags(b"td th tr table")
+
+
+def check_nesting(source: bytes) -> None:
     """Raises `PastLimit`. The depth is an estimate, from a simplified tree construction."""
-    tags = source.count("<")
+    tags = source.count(b"<")
     if tags > MAX_TAGS:
         raise PastLimit(MAX_TAGS, "tags")
-    if tags <= _ALWAYS_SAFE_TAGS:
+    if tags <= _FEW_TAGS or (tags <= _MANY_TAGS and tags * _rough_depth(source) <= _HARMLESS_WORK):
         return
     elements = _OpenElements()
     for closing, name, attributes in _TAG.findall(source):
@@ -54,42 +53,52 @@ def check_nesting(source: str) -> None:
         name = name.lower()
         if closing:
             elements.close(name)
-        elif name not in _VOID and (attributes[-1:] != "/" or name in _SELF_CLOSING_IS_IGNORED):
+        elif name not in _NEVER_NESTED and (
+            attributes[-1:] != b"/" or name in _CANNOT_CLOSE_ITSELF
+        ):
             elements.open(name, attributes)
+
+
+def _rough_depth(source: bytes) -> int:
+    """The most by which start tags ever outnumber end tags."""
+    octets = np.frombuffer(source, dtype=np.uint8)
+    closes = octets[1:][octets[:-1] == ord("<")] == ord("/")
+    depths = np.where(closes, -1, 1).cumsum()
+    return int((depths - np.minimum.accumulate(depths)).max())
 
 
 class _OpenElements:
     def __init__(self) -> None:
-        self._stack: list[tuple[str, str]] = []
-        self._depths: dict[str, list[int]] = {}
-        self._left_open: set[tuple[str, str]] = set()
+        self._stack: list[tuple[bytes, bytes]] = []
+        self._depths: dict[bytes, list[int]] = {}
+        self._scopes = [-1]
+        self._left_open: set[tuple[bytes, bytes]] = set()
         self._copies = 0
 
-    def open(self, name: str, attributes: str) -> None:
+    def open(self, name: bytes, attributes: bytes) -> None:
         depths = self._depths.setdefault(name, [])
-        if depths and name in _ENDED_BY_THE_NEXT and depths[-1] > self._scope():
+        if depths and name in _ENDED_BY_THE_NEXT and depths[-1] > self._scopes[-1]:
             self.close(name)
+        if name in _NEW_SCOPE:
+            self._scopes.append(len(self._stack))
         depths.append(len(self._stack))
         self._stack.append((name, attributes))
         if len(self._stack) > MAX_NESTING:
             raise PastLimit(MAX_NESTING, "nested elements")
 
-    def close(self, name: str) -> None:
+    def close(self, name: bytes) -> None:
         depths = self._depths.get(name)
         if not depths:
             return
-        while len(self._stack) > depths[-1] + 1:
+        depth = depths.pop()
+        while len(self._stack) > depth + 1:
             inner = self._stack.pop()
             self._depths[inner[0]].pop()
-            if inner[0] in _FORMATTING and name not in ("td", "th", "tr", "table"):
+            if inner[0] in _FORMATTING and name not in _ENDS_FORMATTING:
                 self._left_open.add(inner)
         self._stack.pop()
-        depths.pop()
+        while self._scopes[-1] >= depth:
+            self._scopes.pop()
         self._copies += len(self._left_open)
         if self._copies > MAX_TAGS:
             raise PastLimit(MAX_TAGS, "tags")
-
-    def _scope(self) -> int:
-        return max(
-            (depths[-1] for name in _NEW_SCOPE if (depths := self._depths.get(name))), default=-1
-        )

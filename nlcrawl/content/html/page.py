@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
-from w3lib.encoding import html_to_unicode
 
 from nlcrawl.content.document import Document, Link
+from nlcrawl.content.encoding import decode
 from nlcrawl.content.html.layout import Anchor, Layout, lay_out
 from nlcrawl.content.html.maintext import main_text
 from nlcrawl.content.html.nesting import check_nesting
@@ -30,7 +30,7 @@ def read_html(body: bytes, url: str, content_type: str) -> Document:
     if len(body) > MAX_MARKUP_SIZE:
         raise PastLimit(MAX_MARKUP_SIZE, "bytes of HTML")
     address = normalize(url)
-    encoding, source = html_to_unicode(content_type, body, url=address)
+    encoding, source = _as_utf8(body, content_type, address)
     check_nesting(source)
     layout = lay_out(LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS))
     resolve = _resolver(layout, address, encoding)
@@ -59,8 +59,13 @@ def read_html(body: bytes, url: str, content_type: str) -> Document:
     return document
 
 
+def _as_utf8(body: bytes, content_type: str, address: str | None) -> tuple[str, bytes]:
+    encoding, text = decode(body, content_type, address)
+    return encoding, text.encode()
+
+
 def _resolver(layout: Layout, address: str | None, encoding: str) -> Resolver:
-    for node in layout.unshown.get("base", []):
+    for node in layout.noted["base"]:
         if "href" in node.attributes:
             address = normalize(node.attributes["href"] or "", address) or address
             break
@@ -102,7 +107,7 @@ def _alternative_text(anchor: Anchor) -> str:
 
 def _images(layout: Layout, resolve: Resolver) -> list[str]:
     sources = []
-    for node in layout.unshown.get("img", [])[:MAX_LINKS]:
+    for node in layout.noted["img"][:MAX_LINKS]:
         attributes = node.attributes
         # A page that loads its pictures late has only a placeholder in `src`.
         source = attributes.get("data-src") or attributes.get("src")
@@ -112,7 +117,7 @@ def _images(layout: Layout, resolve: Resolver) -> list[str]:
 
 def _refresh(layout: Layout, resolve: Resolver) -> tuple[str, bool] | None:
     """Where the page's first meta refresh leads, and whether it does so promptly."""
-    for node in layout.unshown.get("meta", []):
+    for node in layout.noted["meta"]:
         attributes = node.attributes
         if (attributes.get("http-equiv") or "").lower() != "refresh":
             continue
@@ -128,5 +133,5 @@ def _forbids_following(layout: Layout) -> bool:
     return any(
         (attributes.get("name") or "").lower() in ("robots", "nlcrawl")
         and _ROBOTS_NOFOLLOW.search(attributes.get("content") or "")
-        for attributes in (node.attributes for node in layout.unshown.get("meta", []))
+        for attributes in (node.attributes for node in layout.noted["meta"])
     )

@@ -52,13 +52,13 @@ def _names(names: str) -> frozenset[str]:
 
 
 _TELLING = _names(
-    "footer navbar navheader navfooter breadcrumb breadcrumbs cookie cookies consent masthead "
+    "footer navbar navheader navfooter breadcrumb breadcrumbs masthead "
     "newsletter pagination advertisement disclaimer boilerplate"
 )
 _TEMPLATE = _TELLING | _names(
     "nav navigation menu menubar mainmenu submenu topnav sidenav subnav docnav sidebar side aside "
     "topbar foot ft ftr banner legal copyright share social related promo ad ads advert pager "
-    "tagline toolbar"
+    "tagline toolbar cookie cookies consent"
 )
 _HEADER = _names("header head hd hdr")
 _CONTENT = _names("content contents main maincontent article post entry story")
@@ -71,6 +71,8 @@ _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 
 @lru_cache(maxsize=10_000)
 def role_of(tag: str, aria_role: str | None, identifier: str | None, classes: str | None) -> Role:
+    if "footnote" in (classes or ""):
+        return Role.PLAIN
     if role := _BY_ARIA_ROLE.get(aria_role or "") or _BY_TAG.get(tag):
         return role
     # A section's id is made from its heading, which may well be "Navigation" or "Cookies".

@@ -1,5 +1,7 @@
 """Which elements a reader cannot see. In doubt, an element is visible."""
 
+import re
+
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from nlcrawl.content.html.css import Declarations, Rule, colour, declarations, pixels, rules_by_name
@@ -7,11 +9,14 @@ from nlcrawl.content.html.css import Declarations, Rule, colour, declarations, p
 Attributes = dict[str, str | None]
 
 _OFF_SCREEN = -999
+_TINY = 2  # pixels
 _SAME_COLOUR = 8  # of 255, in each channel
+_PLAIN_NAME = re.compile(r"[.#]?[A-Za-z_][\w-]*")
 _UNKNOWN = "unknown"
 _NO_BACKGROUND = ("", "none", "transparent", "inherit", "initial")
 # These keep the cost of a page linear, however many rules it has.
 _MAX_SEARCHES = 100
+_MAX_NAMES_SEARCHED = 50
 _MAX_RULES_PER_NAME = 30
 _MAX_ELEMENTS_CHECKED_INSIDE = 200
 
@@ -33,11 +38,22 @@ class Visibility:
         self._matches: dict[str, set[int]] = {}
         self._backgrounds: dict[int, str] = {}
 
-    def hides(self, node: LexborNode, tag: str, attributes: Attributes) -> bool:
+    def hidden_elements(self) -> list[LexborNode]:
+        # Pages hide their body until a script has run, never for good.
+        body = self._tree.body
+        if body is None:
+            return []
+        names = [name for name, rules in self._rules.items() if any(map(_may_hide, rules))]
+        if len(names) > _MAX_NAMES_SEARCHED or not all(map(_PLAIN_NAME.fullmatch, names)):
+            candidates = body.css("*")
+        else:
+            candidates = body.css(f":is({', '.join(['[hidden]', '[style]', 'font', *names])})")
+        return [node for node in candidates if self._hides(node) and node.tag != "body"]
+
+    def _hides(self, node: LexborNode) -> bool:
+        tag, attributes = node.tag or "", node.attributes
         if "hidden" in attributes:
             return attributes["hidden"] != "until-found"
-        if not (self._rules or "style" in attributes or tag == "font"):
-            return False
         style = self._style(node, tag, attributes)
         if not style:
             return False
@@ -46,7 +62,7 @@ class Visibility:
         # The rest is inherited, so an element inside can undo it.
         if style.get("visibility") in ("hidden", "collapse"):
             return not self._is_set_inside(node, "visibility")
-        if pixels(style.get("font-size")) <= 2:
+        if pixels(style.get("font-size")) <= _TINY:
             return not self._is_set_inside(node, "font-size")
         if "color" in style and self._blends_in(node, style["color"]):
             return not self._is_set_inside(node, "color", "background")
@@ -145,6 +161,12 @@ class Visibility:
             )
         lies_over_something = style.get("position") in ("absolute", "fixed")
         return _UNKNOWN if lies_over_something or self._may_have_unread_style(attributes) else ""
+
+
+def _may_hide(rule: Rule) -> bool:
+    style = rule.declarations
+    inherited = "color" in style or "visibility" in style or pixels(style.get("font-size")) <= _TINY
+    return inherited or _removes_box(style)
 
 
 def _removes_box(style: Declarations) -> bool:

@@ -1,0 +1,156 @@
+"""Text of RTF files, with their headers, footnotes and text boxes."""
+
+import codecs
+import io
+import re
+from dataclasses import dataclass, replace
+
+from nlcrawl.content.document import Document
+from nlcrawl.content.limits import MAX_NESTING, MAX_TEXT_LENGTH, PastLimit
+
+_TOKEN = re.compile(
+    rb"\\(?P<word>[a-zA-Z]{1,32})(?P<number>-?\d{1,10})? ?"
+    rb"|\\'(?P<escape>[0-9a-fA-F]{2})"
+    rb"|\\(?P<symbol>.)"
+    rb"|(?P<brace>[{}])"
+    rb"|(?P<text>[^\\{}\r\n]{1,65536})",
+    re.DOTALL,
+)
+_NO_TEXT = frozenset(
+    b"colortbl fldinst fonttbl info listtable nonshppict objdata pict revtbl shprslt sn stylesheet "
+    b"sv tc xe".split()
+)
+_TEXT_IF_KNOWN = (b"shpinst", b"footnote")
+_CHARACTERS = {
+    **dict.fromkeys(
+        b"par line row nestrow sect page column footnote shptxt \n \r".split(b" "), "\n"
+    ),
+    **dict.fromkeys(b"tab cell nestcell emspace enspace ~".split(), " "),
+    **{symbol.encode(): symbol for symbol in "\\{}"},
+    b"_": "-",
+    b"bullet": "•",
+    b"emdash": "—",
+    b"endash": "–",
+    b"lquote": "‘",
+    b"rquote": "’",
+    b"ldblquote": "“",
+    b"rdblquote": "”",
+}
+_CHARSET_CODE_PAGES = {
+    **{77: 10000, 128: 932, 129: 949, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258},
+    **{177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250},
+}
+_CODE_PAGE_WORDS = {b"mac": 10000, b"pc": 437, b"pca": 850}
+
+
+def read_rtf(body: bytes) -> Document:
+    reader = _Reader()
+    closed = reader.read(body)
+    return Document("rtf", text=reader.text(), no_text=None if closed else "damaged: cut short")
+
+
+@dataclass(slots=True)
+class _Group:
+    shown: bool = True
+    font: int | None = None
+    fallback_length: int = 1
+    """How many characters follow each Unicode escape, for readers that do not know it."""
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._groups = [_Group()]
+        self._code_page = 1252
+        self._font_code_pages: dict[int | None, int] = {}
+        self._default_font: int | None = None
+        self._optional = False
+        self._to_skip = 0
+        self._undecoded = bytearray()
+        self._text = io.StringIO()
+
+    def read(self, body: bytes) -> bool:
+        """False if the file ends inside a group."""
+        position = body.find(b"{")
+        while token := _TOKEN.search(body, position):
+            position = token.end()
+            if token["text"]:
+                self._add(token["text"])
+            elif token["escape"]:
+                self._add(bytes([int(token["escape"], 16)]))
+            elif token["word"] == b"bin":
+                position += max(int(token["number"] or 0), 0)
+            else:
+                self._decode()
+                self._control(token["word"] or token["symbol"], token["number"], token["brace"])
+                if len(self._groups) == 1:
+                    return True
+            if self._text.tell() + len(self._undecoded) > MAX_TEXT_LENGTH:
+                return True
+        return False
+
+    def text(self) -> str:
+        self._decode()
+        # A character beyond the first 65,536 comes as two escapes.
+        return self._text.getvalue().encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    def _control(self, word: bytes | None, number: bytes | None, brace: bytes | None) -> None:
+        group = self._groups[-1]
+        if self._optional and word not in _TEXT_IF_KNOWN:
+            group.shown = False
+        self._optional = word == b"*"
+        self._to_skip = 0
+        if brace == b"{":
+            if len(self._groups) > MAX_NESTING:
+                raise PastLimit(MAX_NESTING, "nested groups")
+            self._groups.append(replace(group))
+        elif brace:
+            self._groups.pop()
+        elif word in _NO_TEXT:
+            group.shown = False
+        elif word in _CHARACTERS:
+            self._write(_CHARACTERS[word])
+        elif word in _CODE_PAGE_WORDS:
+            self._code_page = _CODE_PAGE_WORDS[word]
+        elif word == b"plain":
+            group.font = self._default_font
+        elif number:
+            self._set(group, word, int(number))
+
+    def _set(self, group: _Group, word: bytes | None, number: int) -> None:
+        match word:
+            case b"u":
+                self._write(chr(number & 0xFFFF))
+                self._to_skip = group.fallback_length
+            case b"uc":
+                group.fallback_length = max(number, 0)
+            case b"f":
+                group.font = number
+            case b"deff":
+                group.font = self._default_font = number
+            case b"fcharset" if number in _CHARSET_CODE_PAGES:
+                self._font_code_pages[group.font] = _CHARSET_CODE_PAGES[number]
+            case b"ansicpg":
+                self._code_page = number
+
+    def _add(self, octets: bytes) -> None:
+        if self._groups[-1].shown:
+            self._undecoded += octets[self._to_skip :]
+        self._to_skip = max(self._to_skip - len(octets), 0)
+
+    def _write(self, characters: str) -> None:
+        if self._groups[-1].shown:
+            self._text.write(characters)
+
+    def _decode(self) -> None:
+        """Bytes wait until here because one character may be written as two escapes."""
+        if self._undecoded:
+            code_page = self._font_code_pages.get(self._groups[-1].font, self._code_page)
+            self._text.write(self._undecoded.decode(_codec(code_page), "replace"))
+            self._undecoded.clear()
+
+
+def _codec(code_page: int) -> str:
+    try:
+        return codecs.lookup("mac-roman" if code_page == 10000 else f"cp{code_page}").name
+    except LookupError:
+        return "cp1252"
