@@ -1,21 +1,44 @@
 """The `nlcrawl` command, and the base of the project's Scrapy commands."""
 
 import argparse
+import asyncio
 import errno
+import gc
 import os
+import signal
 import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
 
+from scrapy import Spider
 from scrapy.cmdline import execute
 from scrapy.commands import ScrapyCommand
+from scrapy.spiderloader import get_spider_loader
+from scrapy.utils.project import get_project_settings
 
-from nlcrawl.console import say
+from nlcrawl.console import program_name, say
 from nlcrawl.errors import NlcrawlError
 
 
 def main() -> None:
     """Run `scrapy` with this project's settings, from any folder."""
     os.environ["SCRAPY_SETTINGS_MODULE"] = "nlcrawl.settings"
-    execute()
+    if sys.argv[1:] in (["-h"], ["--help"], ["help"]):
+        with suppress(SystemExit):
+            execute(sys.argv[:1])
+        spiders = get_spider_loader(get_project_settings())
+        for name in sorted(spiders.list()):
+            print("\n".join(spider_help(spiders.load(name))))
+    else:
+        execute()
+
+
+def spider_help(spider: type[Spider]) -> list[str]:
+    purpose = (spider.__doc__ or "").strip().partition("\n")[0]
+    arguments = spider.schema.help() if hasattr(spider, "schema") else []
+    example = f"{program_name()} crawl {spider.name} {getattr(spider, 'example', '')}"
+    return ["", f"{spider.name}: {purpose}", *arguments, f"  For example: {example}"]
 
 
 def explain(error: BaseException) -> NlcrawlError | None:
@@ -55,3 +78,46 @@ class Command(ScrapyCommand):
                 raise
             say(f"Error: {expected}")
             self.exitcode = expected.exit_status
+
+
+class SpiderCommand(Command):
+    """A command that runs a spider."""
+
+    # The spider sends the log to its run folder. Until then, and without -L, there is none.
+    default_settings = {"LOG_ENABLED": False}
+
+    def crawl(self, spider_class: type[Spider], arguments: Mapping[str, Any]) -> Any:
+        """Run the spider and return it, or raise the error that ended it."""
+        from scrapy.crawler import AsyncCrawlerProcess
+
+        assert self.settings is not None
+        if not hasattr(spider_class, "schema"):  # a user's own spider logs as usual
+            self.settings.set("LOG_ENABLED", True, priority="project")
+        process = AsyncCrawlerProcess(self.settings)
+        crawler = process.create_crawler(spider_class)
+        task = process.crawl(crawler, **arguments)
+        own_signals = hasattr(spider_class, "stop")
+        if own_signals:
+            _stop_on_signals(task.get_loop(), crawler)
+        # A crawl makes many short-lived objects, and the collector need not look so often.
+        gc.set_threshold(20_000)
+        process.start(install_signal_handlers=not own_signals)
+        task.result()
+        if error := getattr(crawler.spider, "error", None):
+            raise error
+        if getattr(crawler.spider, "finish_reason", None) == "interrupted":
+            self.exitcode = 1
+        return crawler.spider
+
+
+def _stop_on_signals(loop: asyncio.AbstractEventLoop, crawler: Any) -> None:
+    """The first signal stops the run in order. A second one kills it, which loses nothing."""
+
+    def stop(*_: object) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(lambda: crawler.spider and crawler.spider.stop("interrupted"))
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)

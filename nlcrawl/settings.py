@@ -1,3 +1,106 @@
+"""The project's settings. docs/reference.md explains the ones that are ours."""
+
+import os
+import sys
+
+from nlcrawl.content.limits import MAX_SIZE
+from nlcrawl.search.registry import SETTINGS as _SEARCH_SETTINGS
+
 BOT_NAME = "nlcrawl"
 SPIDER_MODULES = ["nlcrawl.spiders"]
 COMMANDS_MODULE = "nlcrawl.commands"
+LEXICON_LOADER = "nlcrawl.lexica.load"
+
+# Ours. Each can also come from the environment.
+_OURS = {
+    "MONGO_URI": None,
+    "REDIS_URL": None,
+    "LEASE_SECONDS": 30,
+    "CONTACT": None,
+    "ALLOW_PRIVATE_HOSTS": False,
+    "WARC": False,
+    "CRAWL_GUARDS": True,
+    "EXACT_LEVELS": True,
+    "DUPLICATE_THRESHOLD": 0.8,
+    "DUPLICATE_SHINGLE_SIZE": 5,
+    "MAX_HOST_WAIT": 3600,
+    "PARSER_PROCESSES": 0,
+    "PARSER_TIMEOUT": 60,
+    **dict.fromkeys(_SEARCH_SETTINGS),
+}
+globals().update({name: os.environ.get(name) or default for name, default in _OURS.items()})
+
+# Polite by default.
+ROBOTSTXT_OBEY = True
+DOWNLOAD_DELAY = 1
+DOWNLOAD_DELAY_JITTER = 0
+DOWNLOAD_SLOTS = {"search": {"delay": 0}, "demo": {"delay": 0, "concurrency": 16}}
+DEFAULT_REQUEST_HEADERS = {"Accept": "*/*"}
+
+# The web is untrusted.
+TELNETCONSOLE_ENABLED = False
+REMOTE_CONTROL_ENABLED = False
+DOWNLOAD_VERIFY_CERTIFICATES = True
+DOWNLOAD_MAXSIZE = MAX_SIZE
+DOWNLOAD_WARNSIZE = 0
+
+TWISTED_REACTOR_ENABLED = False
+ASYNCIO_EVENT_LOOP = None if sys.platform == "win32" else "uvloop.Loop"
+# A callback yields one record, and Scrapy starts this many tasks for every response.
+CONCURRENT_ITEMS = 1
+# Responses count until their commit, and the default would stall a crawl before each one.
+SCRAPER_SLOT_MAX_ACTIVE_SIZE = 100_000_000
+# Scrapy's check reads a callback's source, which a zipped egg does not offer.
+WARN_ON_GENERATOR_RETURN_VALUE = False
+LOG_LEVEL = "INFO"
+RETRY_GIVE_UP_LOG_LEVEL = "INFO"
+RETRY_EXCEPTIONS = [
+    "scrapy.exceptions.CannotResolveHostError",
+    "scrapy.exceptions.DownloadConnectionRefusedError",
+    "scrapy.exceptions.DownloadFailedError",
+    "scrapy.exceptions.DownloadTimeoutError",
+    "scrapy.exceptions.ResponseDataLossError",
+]
+FEED_EXPORT_ENCODING = "utf-8"
+FEED_EXPORTERS = {"csv": "nlcrawl.run.feeds.SafeCsvExporter"}
+
+DOWNLOAD_HANDLERS = {
+    "http": "nlcrawl.fetch.handler.DownloadHandler",
+    "https": "nlcrawl.fetch.handler.DownloadHandler",
+    **dict.fromkeys(("data", "file", "ftp", "s3")),
+}
+EXTENSIONS = {
+    "nlcrawl.fetch.hosts.Hosts": 0,
+    "nlcrawl.run.progress.ProgressDisplay": 0,
+    # Off means not imported, which saves start-up time. SpiderState would write a pickle.
+    "scrapy.extensions.remote_control.RemoteControl": None,
+    "scrapy.extensions.spiderstate.SpiderState": None,
+    "scrapy.extensions.telnet.TelnetConsole": None,
+}
+DOWNLOADER_MIDDLEWARES = {
+    "nlcrawl.middlewares.local.LocalMiddleware": 10,
+    "nlcrawl.middlewares.search.SearchMiddleware": 20,
+    "nlcrawl.middlewares.addresses.AddressGuardMiddleware": 30,
+    "nlcrawl.middlewares.robots.RobotsMiddleware": 100,
+    "nlcrawl.middlewares.redirects.RedirectMiddleware": 600,
+    # After the cache, whose answers need no turn at the host.
+    "nlcrawl.middlewares.politeness.PolitenessMiddleware": 950,
+    "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
+    "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": None,
+    "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
+    "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
+}
+# Our spiders judge statuses themselves, and their links are rows, not requests.
+SPIDER_MIDDLEWARES = {
+    "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
+    "scrapy.spidermiddlewares.httperror.HttpErrorMiddleware": None,
+    "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
+    "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
+    "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
+    "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
+}
+ITEM_PIPELINES = {
+    "nlcrawl.pipelines.duplicates.DuplicatesPipeline": 20,
+    "nlcrawl.pipelines.files.FilesPipeline": 40,
+    "nlcrawl.pipelines.storage.StoragePipeline": 80,
+}

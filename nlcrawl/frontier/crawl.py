@@ -6,6 +6,7 @@ its links in the frontier.
 """
 
 import math
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,6 +39,7 @@ class Finished:
     """What the crawl adds to a page's record."""
 
     entry: Entry
+    number: int
     relevance: float | None
     duplicate_of: str | None
     flag: str | None
@@ -50,8 +52,8 @@ class Crawl:
         frontier: Frontier,
         strategy: type[Strategy],
         *,
-        topic: Topic = Topic(),  # noqa: B008
-        limits: Limits = Limits(),  # noqa: B008
+        topic: Topic = Topic(),
+        limits: Limits = Limits(),
         seed: int = 0,
         breadth: int = 1,
         guards: bool = True,
@@ -62,7 +64,7 @@ class Crawl:
         self.links = LinkFilter(state, limits)
         self._limits = limits
         self._topic = topic_bag(topic) if topic.query or topic.examples else None
-        self._guards = Guards(state, frontier) if guards else None
+        self._guards = Guards(state, frontier, by_votes=strategy.counts_votes) if guards else None
         self._floor = self.strategy.floor if exact_levels else lambda _: -math.inf
 
     def seed(self, urls: Iterable[str]) -> None:
@@ -98,7 +100,7 @@ class Crawl:
                 self.frontier,
                 count,
                 now=now,
-                capacity=capacity or (lambda _: queued + leased),
+                capacity=capacity or (lambda _: sys.maxsize),
                 floor=self._floor,
             )
             fetch = [entry for entry in entries if not self._guards or self._guards.screen(entry)]
@@ -179,7 +181,7 @@ class Crawl:
         self.frontier.save([known for known, before in targets_before if astuple(known) != before])
         self.strategy.settle(entry, False)
         self._evict()
-        return Finished(entry, relevance, duplicate_of, flag)
+        return Finished(entry, visit.number, relevance, duplicate_of, flag)
 
     def flush(self) -> None:
         """Call before every commit."""

@@ -21,8 +21,8 @@ def choose(
     """The best `count` entries of the hosts that can take a request, and the earliest time at
     which a host that was passed over ends its rest.
 
-    Nothing is chosen below the floor that the best unfinished entry sets, even if that entry's
-    host is busy or resting: this is what makes the levels of `bfs` exact.
+    Nothing is chosen past the tier or below the floor of the best unfinished entry, even if its
+    host is busy or resting. That keeps traps last, and the levels of `bfs` exact.
     """
     leased = frontier.leased()
     busy = Counter(entry.host for entry in leased)
@@ -33,8 +33,7 @@ def choose(
     for rank, host, rests_until in frontier.heads():
         if limit is None:
             tier, negated_score, _ = rank if top is None else min(rank, top)
-            lowest = floor(-negated_score)
-            limit = (math.inf if lowest == -math.inf else tier, -lowest)
+            limit = (tier, -floor(-negated_score))
         if rank[:2] > limit or (len(chosen) == count and rank > chosen[-1].rank):
             break
         if rests_until > now:

@@ -20,3 +20,19 @@ def pack(document: Document) -> bytes:
 
 def unpack(packed: bytes) -> Document:
     return _decoder.decode(zstd.decompress(packed))
+
+
+class _LinkUrl(msgspec.Struct, array_like=True, gc=False):
+    url: str
+
+
+class _LinksOnly(msgspec.Struct, gc=False):
+    links: list[_LinkUrl] = []
+
+
+_links_decoder = msgspec.msgpack.Decoder(_LinksOnly)
+
+
+def unpack_link_urls(packed: bytes) -> list[str]:
+    """The links' URLs alone, which is quicker than the whole document."""
+    return [link.url for link in _links_decoder.decode(zstd.decompress(packed)).links]

@@ -1,0 +1,33 @@
+"""The address guard."""
+
+from contextlib import suppress
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from nlcrawl.content.urls import host_of
+from nlcrawl.fetch.download import FetchFailed
+from nlcrawl.fetch.hosts import Hosts
+
+
+class AddressGuardMiddleware:
+    """Refuses all but http(s), and private addresses that the user did not name.
+
+    A redirect is a new request, so every hop comes through here.
+    """
+
+    def __init__(self, hosts: Hosts) -> None:
+        self._addresses = hosts.addresses
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(Hosts.of(crawler))
+
+    async def process_request(self, request: Request) -> None:
+        if not request.url.startswith(("http://", "https://")):
+            raise FetchFailed("only http and https are fetched")
+        if not request.meta.get("search_api"):
+            # A name that does not resolve is the downloader's to retry, or a proxy's to resolve.
+            with suppress(OSError):
+                await self._addresses.resolve(host_of(request.url))

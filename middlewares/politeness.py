@@ -1,0 +1,64 @@
+"""Retry-After, and keeping a resting host from holding up the others."""
+
+import time
+from email.utils import mktime_tz, parsedate_tz
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from nlcrawl.content.urls import host_of
+from nlcrawl.fetch.download import FetchFailed, status_cause
+from nlcrawl.fetch.hosts import HostResting, Hosts
+
+# A shorter wait costs less than a round trip through the frontier.
+_WORTH_GIVING_BACK = 0.1
+_THROTTLED_SECONDS = 2.0
+
+
+def retry_after(value: bytes | None) -> float | None:
+    """The seconds that a Retry-After header asks for, be it a number or a date."""
+    text = (value or b"").decode("latin-1").strip()
+    try:
+        if text.replace(".", "", 1).isdecimal():
+            return float(text)
+        date = parsedate_tz(text)
+        return None if date is None else max(0.0, mktime_tz(date) - time.time())
+    except (ValueError, OverflowError):
+        return None
+
+
+class PolitenessMiddleware:
+    """The delay itself is kept in the download handler, next to the connection."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._hosts = Hosts.of(crawler)
+        self._max_wait = crawler.settings.getfloat("MAX_HOST_WAIT")
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_request(self, request: Request) -> None:
+        meta = request.meta
+        if meta.get("search_api"):
+            return
+        host = host_of(request.url)
+        meta["download_slot"] = self._hosts.slot(host)  # anew, since a redirect copies the old one
+        # In the middle of redirects it waits, or it would start them again for ever.
+        can_give_back = "lease" in meta and "redirect_times" not in meta
+        if can_give_back and self._hosts.wait(host) > _WORTH_GIVING_BACK:
+            raise HostResting(meta.get("retry_times", 0))
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        if response.status not in (429, 503) or request.meta.get("search_api"):
+            return response
+        seconds = retry_after(response.headers.get("Retry-After"))
+        if seconds is None and response.status == 429:
+            seconds = _THROTTLED_SECONDS * 2 ** request.meta.get("retry_times", 0)
+        if seconds:
+            await self._hosts.postpone(host_of(request.url), min(seconds, self._max_wait))
+            if seconds > self._max_wait:
+                raise FetchFailed(f"{status_cause(response.status)}, for more than MAX_HOST_WAIT")
+        return response

@@ -1,0 +1,39 @@
+"""Redirects, read as a browser reads them."""
+
+from scrapy import Request, Spider
+from scrapy.downloadermiddlewares import redirect
+from scrapy.http import Response
+
+from nlcrawl.content.urls import normalize
+from nlcrawl.fetch.download import FetchFailed
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+class RedirectMiddleware(redirect.RedirectMiddleware):
+    def process_response(
+        self, request: Request, response: Response, spider: Spider | None = None
+    ) -> Request | Response:
+        location = response.headers.get("Location") if response.status in _REDIRECTS else None
+        if location is None or request.meta.get("dont_redirect"):
+            return response
+        url = normalize(_decode(location), request.url)
+        if url is None:
+            raise FetchFailed("it redirects to something that is not an http(s) URL")
+        response.headers["Location"] = url
+        result = super().process_response(request, response)
+        # Scrapy quotes the URL again by older rules, and one page would get two addresses.
+        return result.replace(url=url) if isinstance(result, Request) else result
+
+    def handle_referer(self, request: Request, response: Response) -> None:
+        """No Referer is sent."""
+
+    def _engine_started(self) -> None:
+        """Scrapy would warn here that its RefererMiddleware is off."""
+
+
+def _decode(location: bytes) -> str:
+    try:
+        return location.decode()
+    except UnicodeDecodeError:
+        return "".join(chr(byte) if byte < 0x80 else f"%{byte:02X}" for byte in location)

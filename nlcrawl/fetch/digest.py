@@ -1,0 +1,43 @@
+"""Everything that is worked out from a body, in one pass."""
+
+import hashlib
+
+import msgspec
+import numpy as np
+
+from nlcrawl.content.document import Document
+from nlcrawl.content.words import Bag, word_hashes
+from nlcrawl.duplicates.config import DuplicateConfig
+from nlcrawl.duplicates.signature import sign
+from nlcrawl.store.packing import pack
+
+
+class Digest(msgspec.Struct, array_like=True, gc=False):
+    """Plain values, so that it crosses from a parser process cheaply."""
+
+    sha256: str
+    packed: bytes
+    words: int
+    signature: bytes | None
+    bag_hashes: bytes
+    bag_counts: bytes
+
+    @classmethod
+    def of(cls, body: bytes, document: Document, config: DuplicateConfig) -> "Digest":
+        hashes = word_hashes(document.text)
+        main_hashes = hashes if document.main_text is None else word_hashes(document.main_text)
+        bag = Bag.of_hashes(hashes)
+        return cls(
+            sha256=hashlib.sha256(body).hexdigest(),
+            packed=pack(document),
+            words=len(hashes),
+            signature=sign(main_hashes, config),
+            bag_hashes=bag.hashes.tobytes(),
+            bag_counts=bag.counts.tobytes(),
+        )
+
+    @property
+    def bag(self) -> Bag:
+        return Bag(
+            np.frombuffer(self.bag_hashes, np.uint64), np.frombuffer(self.bag_counts, np.uint32)
+        )

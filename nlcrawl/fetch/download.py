@@ -1,0 +1,85 @@
+"""A fetch that succeeded, and the words for one that did not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import TYPE_CHECKING
+
+from scrapy import exceptions
+
+from nlcrawl.items import Record
+
+if TYPE_CHECKING:
+    from nlcrawl.content.document import Document
+    from nlcrawl.fetch.digest import Digest
+    from nlcrawl.frontier.protocol import Entry
+
+
+@dataclass(slots=True)
+class Download:
+    """What travels with a record through the pipelines."""
+
+    url: str
+    final_url: str
+    status: int
+    fetched_at: str
+    headers: list[tuple[str, str]]
+    body: bytes
+    digest: Digest
+    document: Document
+    keep_body: bool = True
+    lease: Entry | None = None
+    """Its entry, if it came from the frontier."""
+
+    def record(self) -> Record:
+        record = Record(
+            url=self.url,
+            final_url=self.final_url,
+            status=self.status,
+            fetched_at=self.fetched_at,
+            filetype=self.document.filetype,
+            size=len(self.body),
+            sha256=self.digest.sha256,
+            title=self.document.title,
+            words=self.digest.words,
+            no_text=self.document.no_text,
+        )
+        record.download = self
+        return record
+
+
+class FetchFailed(exceptions.IgnoreRequest):
+    """The URL gives no record. The message is its cause in failures.csv."""
+
+
+def status_cause(status: int) -> str:
+    try:
+        return f"HTTP {status} {HTTPStatus(status).phrase}"
+    except ValueError:
+        return f"HTTP {status}"
+
+
+_CAUSES = {
+    exceptions.CannotResolveHostError: "the host name does not resolve",
+    exceptions.DownloadTimeoutError: "timeout: the reply took longer than DOWNLOAD_TIMEOUT",
+    exceptions.DownloadCancelledError: "too large: the body is past DOWNLOAD_MAXSIZE",
+    exceptions.ResponseDataLossError: "the body was cut short",
+}
+
+
+def cause_of(error: BaseException) -> str:
+    """A short cause, the same for all failures of one kind."""
+    for kind, cause in _CAUSES.items():
+        if isinstance(error, kind):
+            return cause
+    text = str(error)
+    if isinstance(error, exceptions.DownloadConnectionRefusedError):
+        return "the certificate is not valid" if "CertificateError" in text else "cannot connect"
+    if "max redirections" in text:
+        return "too many redirects"
+    if "during decompression" in text:
+        return "too large: the body unpacks past DOWNLOAD_MAXSIZE"
+    if isinstance(error, exceptions.IgnoreRequest):
+        return text or "a middleware refused it"
+    return f"broken reply: {' '.join(text.split())[:120] or type(error).__name__}"

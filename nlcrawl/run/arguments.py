@@ -1,0 +1,221 @@
+"""Spider arguments: they arrive as strings and are validated once, into frozen objects."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import MISSING, Field, dataclass, field, fields
+from typing import Any, Self
+
+from nlcrawl.errors import UsageError
+from nlcrawl.frontier.scope import ScopeName
+from nlcrawl.search.redact import redact_url
+
+_LARGEST = 2**63 - 1
+
+
+def whole_number(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"\d{1,19}", text) or not least <= int(text) <= _LARGEST:
+            raise ValueError(f"give a whole number of {least} or more, in plain digits")
+        return int(text)
+
+    return parse
+
+
+def switch(text: str) -> bool:
+    if text.lower() not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
+        raise ValueError("give 1 or 0")
+    return text.lower() in ("1", "true", "yes", "on")
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError(f"choose one of {', '.join(choices)}")
+        return text.lower()
+
+    return parse
+
+
+def listed(parse: Callable[[str], str] = str) -> Callable[[str], tuple[str, ...]]:
+    return lambda text: tuple(
+        dict.fromkeys(parse(part.strip()) for part in text.split(",") if part.strip())
+    )
+
+
+def argument(
+    default: Any, parse: Callable[[str], Any], meaning: str, example: str, *, resume: str = "same"
+) -> Any:
+    """`resume` says what a resumed run accepts: the `same` value, one that `grows`, or `any`."""
+    metadata = {"parse": parse, "meaning": meaning, "example": example, "resume": resume}
+    return field(default=default, metadata=metadata)
+
+
+def _filetype(text: str) -> str:
+    from nlcrawl.content.filetype import canonical_filetype
+
+    return canonical_filetype(text)
+
+
+def _filetypes(text: str) -> tuple[str, ...]:
+    return () if text.lower() == "any" else tuple(sorted(listed(_filetype)(text)))
+
+
+def _filetypes_or_none(text: str) -> tuple[str, ...]:
+    return ("none",) if text.lower() == "none" else _filetypes(text)
+
+
+def _site(text: str) -> str:
+    from nlcrawl.content.urls import host_of, normalize
+
+    url = normalize(text if "://" in text else "http://" + text.lstrip("*."))
+    if url is None or url.split("/", 3)[3]:
+        raise ValueError("give hosts or domain suffixes, without a path, such as mit.edu")
+    return host_of(url)
+
+
+def _span(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})\s*[-–]\s*(\d{1,9})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ValueError("give the first and the last rank, such as 1-10000")
+    return int(match[1]), int(match[2])
+
+
+def _pattern(text: str) -> str:
+    try:
+        return re.compile(text).pattern
+    except re.error as error:
+        raise ValueError(f"correct the regular expression ({error})") from None
+
+
+def _method(text: str) -> str:
+    from nlcrawl.sampling.methods import METHODS
+
+    return one_of(*METHODS)(text)
+
+
+@dataclass(frozen=True)
+class Arguments:
+    run: str | None = argument(
+        None, str, "The run's folder; the same one resumes", "runs/mine", resume="any"
+    )
+    seed: int = argument(0, whole_number(0), "Random seed (default: drawn)", "7")
+    lang: str = argument("en", str.lower, "Language", "de")
+    filetype: tuple[str, ...] = argument((), _filetypes, "Types to keep", "pdf,ppt")
+    engine: str | None = argument(None, str, "Search engine; `scrapy engines` lists them", "brave")
+    engine_url: str | None = argument(
+        None, str, "The engine's endpoint, or the local index", "indexes/mine"
+    )
+
+    @classmethod
+    def check_names(cls, names: Iterable[str]) -> None:
+        known = [each.name for each in fields(cls)]
+        for name in names:
+            if name not in known:
+                (nearest,) = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0)
+                raise UsageError(
+                    f"There is no argument {name!r}. Did you mean {nearest!r}? -h lists them all."
+                )
+
+    @classmethod
+    def parse(cls, given: Mapping[str, str]) -> Self:
+        cls.check_names(given)
+        known = {each.name: each for each in fields(cls)}
+        values = {}
+        for name, text in given.items():
+            try:
+                values[name] = known[name].metadata["parse"](text.strip())
+            except ValueError as error:
+                raise UsageError(f"{name}={redact_url(text)} is not valid: {error}.") from None
+        return cls(**values)
+
+    def check_resumes(self, earlier: Self, folder: str) -> None:
+        """Refuse arguments that would make the run something else than it has been."""
+        for each in fields(self):
+            now, before = getattr(self, each.name), getattr(earlier, each.name)
+            rule = each.metadata["resume"]
+            if now == before or rule == "any":
+                continue
+            if rule == "grows" and (before is None or (now is not None and now > before)):
+                continue
+            was = f"no {each.name}" if before in (None, ()) else f"{each.name}={_show(before)}"
+            remedy = "that or more" if rule == "grows" else "the same"
+            raise UsageError(
+                f"The run in {folder} has {was}: give {remedy} to resume it, or another run=."
+            )
+
+    @classmethod
+    def help(cls) -> list[str]:
+        return [_help_line(each) for each in fields(cls)]
+
+
+def _show(value: object) -> str:
+    if isinstance(value, tuple):
+        return ("-" if isinstance(value[0], int) else ",").join(map(str, value))
+    return str(int(value) if isinstance(value, bool) else value)
+
+
+def _help_line(each: Field[Any]) -> str:
+    meaning = each.metadata["meaning"]
+    if each.default not in (None, (), "", MISSING) and "default" not in meaning:
+        meaning += f" (default: {_show(each.default)})"
+    return f"  -a {each.name + '=' + each.metadata['example']:<32} {meaning}"
+
+
+def _max_queries() -> Any:
+    meaning = "Cap on billable requests to the engine"
+    return argument(1000, whole_number(1), meaning, "200", resume="grows")
+
+
+@dataclass(frozen=True)
+class SampleArguments(Arguments):
+    n: int = argument(100, whole_number(1), "Sample size", "500", resume="grows")
+    method: str = argument("uniform", _method, "uniform, nl, bb, pool or native", "nl")
+    site: tuple[str, ...] = argument((), listed(_site), "Hosts or domain suffixes", "mit.edu")
+    keywords: tuple[str, ...] = argument((), listed(), "Words every document must hold", "climate")
+    lexicon: str | None = argument(None, str, "Your own word list", "words.csv")
+    span: tuple[int, int] | None = argument(None, _span, "Ranks of the words to use", "1-10000")
+    words: int | None = argument(None, whole_number(1), "Words per query", "2")
+    results: int | None = argument(
+        None, whole_number(1), "Results read per query (default: one page)", "40"
+    )
+    max_queries: int = _max_queries()
+    max_downloads: int | None = argument(
+        None,
+        whole_number(1),
+        "Cap on candidate downloads (default: 10 x n)",
+        "5000",
+        resume="grows",
+    )
+    download: bool = argument(True, switch, "0 lists URLs only", "0")
+    images: bool = argument(False, switch, "1 also saves the pages' images", "1", resume="grows")
+
+    def __post_init__(self) -> None:
+        if self.images and not self.download:
+            raise UsageError("images=1 needs the pages: leave out download=0.")
+        if self.max_downloads is None:
+            object.__setattr__(self, "max_downloads", 10 * self.n)
+
+
+@dataclass(frozen=True)
+class TraversalArguments(Arguments):
+    filetype: tuple[str, ...] = argument(
+        (), _filetypes_or_none, "Types whose bytes are saved, or none (default: any)", "pdf,doc"
+    )
+    strategy: str = argument("best", str, "The order: a name or an import path", "bfs")
+    breadth: int = argument(1, whole_number(0), "hybrid's last breadth-first depth", "2")
+    query: str = argument("", str, "The topic, in words", "'solar power'")
+    examples: str = argument("", str, "The topic, as URLs or files of wanted pages", "a.pdf,b.html")
+    seeds: str = argument("", str, "URLs, or a file of them", "https://example.org/")
+    max_pages: int = argument(1000, whole_number(0), "Cap on pages; 0 is none", "0", resume="any")
+    max_depth: int | None = argument(None, whole_number(0), "Seeds have depth 0", "3")
+    max_frontier: int | None = argument(None, whole_number(1), "Cap on queued URLs", "50000")
+    scope: ScopeName = argument(
+        "any",
+        one_of("any", "hosts", "domains", "external"),
+        "any, hosts, domains or external",
+        "hosts",
+    )
+    allow: str | None = argument(None, _pattern, "A link's URL must match this", "/docs/")
+    deny: str | None = argument(None, _pattern, "A link's URL must not match this", "/login")
+    max_queries: int = _max_queries()

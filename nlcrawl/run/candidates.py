@@ -1,0 +1,132 @@
+"""A sample's downloads. Each URL is fetched once, and what came of it is kept for a resume."""
+
+import hashlib
+
+import msgspec
+
+from nlcrawl.content.document import Document
+from nlcrawl.content.urls import host_of, within_site
+from nlcrawl.content.words import words
+from nlcrawl.fetch.digest import Digest
+from nlcrawl.fetch.download import Download, FetchFailed
+from nlcrawl.run.spider import RunSpider
+from nlcrawl.sampling.world import Candidate
+from nlcrawl.search.query import Scope
+from nlcrawl.store.packing import unpack
+
+_IMAGE_TYPES = ("avif", "bmp", "gif", "ico", "jpg", "png", "svg", "tif", "webp")
+IMAGES = Scope(filetypes=_IMAGE_TYPES)
+
+
+class _Fetched(msgspec.Struct):
+    final_url: str
+    status: int
+    fetched_at: str
+    headers: list[tuple[str, str]]
+    sha256: str
+    size: int
+
+
+_outcome_decoder = msgspec.json.Decoder(_Fetched | None)
+
+
+def on_site(url: str, scope: Scope) -> bool:
+    return not scope.sites or any(within_site(host_of(url), site) for site in scope.sites)
+
+
+def check_scope(download: Download, scope: Scope) -> None:
+    """Engines lack some operators and ignore others at times, so the bytes decide."""
+    document = download.document
+    if scope.filetypes and document.filetype not in scope.filetypes:
+        wanted = "an image" if scope is IMAGES else " or ".join(scope.filetypes)
+        raise FetchFailed(f"wrong type: {document.filetype}, not {wanted}")
+    if not on_site(download.final_url, scope):
+        raise FetchFailed("outside the site")
+    if scope.keywords:
+        text = f" {' '.join(words(document.title))} | {' '.join(words(document.text))} "
+        if not all(f" {' '.join(words(keyword))} " in text for keyword in scope.keywords):
+            raise FetchFailed("a keyword is missing")
+
+
+class Candidates:
+    """A download's bytes and document are stored before its outcome, which marks it as done."""
+
+    def __init__(self, spider: RunSpider, scope: Scope, table: str = "candidates") -> None:
+        self._spider = spider
+        self._run = spider.run
+        self._scope = scope
+        self._table = table
+
+    def count(self) -> int:
+        """A step: the downloads made so far, by all workers and over all resumes."""
+        return self._run.state.table("downloads").load(self._table, 0)
+
+    def known(self, urls: list[str]) -> set[str]:
+        """A step: those of the URLs that have been downloaded."""
+        return set(self._run.state.table(self._table).get_many(urls))
+
+    async def get(self, url: str) -> Candidate | None:
+        if (found := await self._obtain(url)) is None:
+            return None
+        fetched, document = found
+        return Candidate(
+            url, fetched.final_url, document.filetype, fetched.size, document.title, document.text
+        )
+
+    async def download(self, url: str) -> Download | None:
+        """All that a record needs. Bytes that have left the shelf are fetched again."""
+        if (found := await self._obtain(url)) is None:
+            return None
+        fetched, document = found
+        body = await self._run.backend.shelf.get(fetched.sha256)
+        if body is None or hashlib.sha256(body).hexdigest() != fetched.sha256:
+            body = self._saved_copy(f"{fetched.sha256}.{document.filetype}")
+        if body is None:
+            return await self._fetch(url)
+        digest = Digest.of(body, document, self._spider.duplicate_config)
+        reply = (fetched.final_url, fetched.status, fetched.fetched_at, fetched.headers)
+        return Download(url, *reply, body, digest, document)
+
+    def _saved_copy(self, name: str) -> bytes | None:
+        path = self._run.folder / "files" / name
+        body = path.read_bytes() if path.is_file() else b""
+        return body if hashlib.sha256(body).hexdigest() == path.stem else None
+
+    async def _obtain(self, url: str) -> tuple[_Fetched, Document] | None:
+        if not await self._run.call(self.known, [url]):
+            async with self._run.turns.hold(f"download:{url}"):
+                if not await self._run.call(self.known, [url]):
+                    await self._fetch(url)
+        return await self._run.call(self._load, url)
+
+    async def _fetch(self, url: str) -> Download | None:
+        try:
+            download = await self._spider.fetcher.fetch(url)
+            check_scope(download, self._scope)
+        except FetchFailed as failure:
+            await self._run.call(self._note_failure, url, str(failure))
+            download = None
+        else:
+            await self._run.backend.shelf.put(download.digest.sha256, download.body)
+            await self._run.call(self._note_success, download)
+        await self._run.commit()
+        return download
+
+    def _note_failure(self, url: str, cause: str) -> None:
+        self._run.store.put_failure(url, cause)
+        self._note(url, None)
+
+    def _note_success(self, download: Download) -> None:
+        reply = (download.final_url, download.status, download.fetched_at, download.headers)
+        self._run.store.put_document(download.url, download.digest.packed)
+        self._note(download.url, _Fetched(*reply, download.digest.sha256, len(download.body)))
+
+    def _note(self, url: str, fetched: _Fetched | None) -> None:
+        if not self.known([url]):
+            self._run.state.table("downloads").save(self._table, self.count() + 1)
+            self._run.state.table(self._table).save(url, fetched)
+
+    def _load(self, url: str) -> tuple[_Fetched, Document] | None:
+        fetched = _outcome_decoder.decode(self._run.state.table(self._table).get(url) or b"null")
+        packed = self._run.store.document(url) if fetched else None
+        return None if fetched is None or packed is None else (fetched, unpack(packed))

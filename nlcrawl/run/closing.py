@@ -1,0 +1,43 @@
+"""The closing summary of a run, in a few lines."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+_FILES = ("report.html", "manifest.csv", "summary.json", "failures.csv", "queries.csv", "files/")
+
+
+def count(number: int, noun: str) -> str:
+    plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def closing_lines(
+    folder: Path, summary: Mapping[str, Any], failures: Iterable[tuple[str, str]]
+) -> list[str]:
+    reason = summary["finish_reason"]
+    ending = {"finished": "Finished", "interrupted": "Interrupted"}.get(
+        reason, f"Ended by {reason}"
+    )
+    tally = [count(summary["records"], "record"), count(summary["failures"], "failure")]
+    if summary["queries"]:
+        tally += [count(summary["queries"], "query"), count(summary["downloads"], "download")]
+    lines = [f"{ending}: {', '.join(tally)}."]
+    if causes := Counter(cause for _, cause in failures).most_common(3):
+        lines.append(
+            "Failures: " + "; ".join(f"{times:,} {cause}" for cause, times in causes) + "."
+        )
+    if population := summary.get("population"):
+        lines.append(_population_line(population))
+    lines += summary.get("notes", [])
+    lines.append(f"In {folder}: {', '.join(name for name in _FILES if (folder / name).exists())}")
+    return lines
+
+
+def _population_line(population: Mapping[str, Any]) -> str:
+    reached = "documents that this lexicon reaches in this engine"
+    if population["lower_bound_only"] or population["high"] is None:
+        return f"Population: at least {population['low']:,.0f} {reached}."
+    interval = f"95% interval {population['low']:,.0f} to {population['high']:,.0f}"
+    return f"Population: about {population['estimate']:,.0f} {reached} ({interval})."

@@ -1,0 +1,115 @@
+"""A run that this process works on."""
+
+import json
+import re
+import uuid
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from nlcrawl.errors import UsageError
+from nlcrawl.items import FIELDS
+from nlcrawl.run.atomic import remove_drafts, write_bytes
+from nlcrawl.run.backend import open_backend
+from nlcrawl.run.csvfile import write_csv
+from nlcrawl.run.identity import DATABASE, Identity, now
+from nlcrawl.run.queries import QueryTable
+from nlcrawl.store.database import FORMAT, Database
+
+_SAVED_FILE = re.compile(r"[0-9a-f]{64}\.\w+")
+
+
+class Run:
+    """Holds the folder's lock from its creation until `close`."""
+
+    def __init__(self, folder: Path, identity: Identity, settings: Mapping[str, Any]) -> None:
+        self.folder = folder
+        self.identity = identity
+        with ExitStack() as stack:
+            stack.callback(_lock(folder).release)
+            self._database = Database(folder / DATABASE)
+            stack.callback(self._database.close)
+            earlier = Identity.load(self._database)
+            self.was_killed = bool(earlier and earlier.open)
+            # Workers of a fleet know their crawl by the folder's last name.
+            name = folder.resolve().name
+            fresh_id = name if identity.kind == "fleet" else f"{name}-{uuid.uuid4().hex[:12]}"
+            identity.run_id = earlier.run_id if earlier else fresh_id
+            identity.started_at = earlier.started_at if earlier else now()
+            backend = open_backend(folder, self._database, identity.run_id, settings)
+            stack.callback(backend.store.close)
+            stack.callback(backend.clerk.close)
+            self._resources = stack.pop_all()
+        self.backend = backend
+        self.state, self.store, self.turns = backend.state, backend.store, backend.turns
+        self.call, self.commit = backend.clerk.call, backend.clerk.commit
+        self.run_now = backend.clerk.run_now
+        if self.was_killed:
+            for part in (folder, folder / "files", folder / "candidates"):
+                remove_drafts(part)
+
+    def save_identity(self) -> None:
+        self.run_now(lambda: self.identity.save(self._database))
+        self._database.commit()
+
+    def remove_unrecorded_files(self) -> None:
+        """Delete from files/ what a top-up has dropped, or a kill has left without a record."""
+        recorded = {record.path for record in self.store.records()}
+        for file in (self.folder / "files").glob("*"):
+            if _SAVED_FILE.fullmatch(file.name) and f"files/{file.name}" not in recorded:
+                file.unlink()
+
+    def write_outputs(self, summary: Mapping[str, Any]) -> dict[str, Any]:
+        """Write the CSV files and summary.json, and return the whole summary."""
+        rows = (record.as_dict().values() for record in self.store.records())
+        write_csv(self.folder / "manifest.csv", FIELDS, rows)
+        write_csv(self.folder / "failures.csv", ("url", "cause"), self.store.failures())
+        queries = self.run_now(QueryTable(self.state).rows)
+        write_csv(self.folder / "queries.csv", QueryTable.COLUMNS, (q.values() for q in queries))
+        whole = {
+            **known_summary(self.identity, self.store.count_records()),
+            "failures": sum(1 for _ in self.store.failures()),
+            "finished_at": now(),
+            **summary,
+        }
+        text = json.dumps(whole, indent=2, ensure_ascii=False) + "\n"
+        write_bytes(self.folder / "summary.json", text.encode(errors="replace"))
+        self.identity.open = False
+        self.save_identity()
+        return whole
+
+    def close(self) -> None:
+        self._resources.close()
+
+
+def known_summary(identity: Identity, records: int) -> dict[str, Any]:
+    """The part of the summary that is known at any time."""
+    return {
+        "format": FORMAT,
+        "spider": identity.spider,
+        "run_id": identity.run_id,
+        "command": identity.command,
+        "arguments": identity.arguments,
+        "started_at": identity.started_at,
+        "finish_reason": None,
+        "records": records,
+        "queries": 0,
+        "downloads": 0,
+    }
+
+
+def _lock(folder: Path) -> FileLock:
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file: give run= a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / "run.lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UsageError(
+            f"Another process has the run in {folder}: wait for it, or give another run=."
+        ) from None
+    return lock

@@ -1,0 +1,79 @@
+"""Showing how far a run has got: a bar on a terminal, and an occasional line elsewhere."""
+
+import asyncio
+import sys
+import time
+from dataclasses import dataclass
+from typing import Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+
+_BAR_SECONDS = 0.2
+_FIRST_LINE_SECONDS = 10
+_LONGEST_SILENCE = 600
+
+
+@dataclass(slots=True)
+class Progress:
+    unit: str = "pages"
+    done: int = 0
+    total: int | None = None
+    detail: str = ""
+
+
+class ProgressDisplay:
+    """An extension that shows the spider's `progress`."""
+
+    def __init__(self, crawler: Crawler, progress: Progress) -> None:
+        self._progress = progress
+        self._say = crawler.spider.say  # type: ignore[union-attr]
+        log_on_terminal = (
+            crawler.settings.getbool("LOG_ENABLED") and not crawler.settings["LOG_FILE"]
+        )
+        self._use_bar = sys.stderr.isatty() and not log_on_terminal
+        self._task: asyncio.Task[None] | None = None
+        crawler.signals.connect(self._start, signals.spider_opened)
+        crawler.signals.connect(self._stop, work_ended)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        progress = getattr(crawler.spider, "progress", None)
+        if not isinstance(progress, Progress):
+            raise NotConfigured
+        return cls(crawler, progress)
+
+    def _start(self) -> None:
+        self._task = asyncio.create_task(self._bar() if self._use_bar else self._lines())
+
+    def _stop(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    async def _bar(self) -> None:
+        from tqdm import tqdm
+
+        progress = self._progress
+        await asyncio.sleep(2 * _BAR_SECONDS)  # a resumed run first learns how much is done
+        with tqdm(initial=progress.done, leave=False, dynamic_ncols=True, smoothing=0) as bar:
+            while True:
+                bar.total, bar.n, bar.unit = progress.total, progress.done, f" {progress.unit}"
+                bar.set_postfix_str(progress.detail)
+                await asyncio.sleep(_BAR_SECONDS)
+
+    async def _lines(self) -> None:
+        progress, pause = self._progress, _FIRST_LINE_SECONDS
+        await asyncio.sleep(1)
+        while True:
+            since, done_before = time.monotonic(), progress.done
+            await asyncio.sleep(pause)
+            rate = (progress.done - done_before) / (time.monotonic() - since)
+            of_total = f" of {progress.total:,}" if progress.total else ""
+            parts = [f"{progress.done:,}{of_total} {progress.unit}", f"{rate:.1f} a second"]
+            self._say(", ".join(filter(None, [*parts, progress.detail])))
+            pause = min(2 * pause, _LONGEST_SILENCE)
+
+
+work_ended = object()
+"""A signal: the spider has no more to show."""

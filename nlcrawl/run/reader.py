@@ -1,0 +1,95 @@
+"""Reading a run, also while a crawler works on it."""
+
+import csv
+import json
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from nlcrawl.content.document import Document
+from nlcrawl.errors import UsageError
+from nlcrawl.items import Record
+from nlcrawl.run.backend import open_store
+from nlcrawl.run.csvfile import unescape
+from nlcrawl.run.folder import known_summary
+from nlcrawl.run.identity import DATABASE, Identity
+from nlcrawl.run.queries import QueryTable
+from nlcrawl.store.database import Database
+from nlcrawl.store.packing import unpack, unpack_link_urls
+
+
+class RunReader:
+    """A run's records, whichever store has them. It changes nothing."""
+
+    def __init__(self, folder: Path, settings: Mapping[str, Any]) -> None:
+        identity = Identity.of_folder(folder)
+        if identity is None:
+            raise UsageError(f"{folder} is not a run: give the folder that holds {DATABASE}.")
+        self.folder = folder
+        self.spider = identity.spider
+        self.arguments = identity.arguments
+        self.command = identity.command
+        self._identity = identity
+        self._database = Database(folder / DATABASE, read_only=True)
+        self._store = open_store(identity.kind, self._database, identity.run_id, settings)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """summary.json, or for a run in progress what is known, with no `finish_reason`."""
+        written = self.folder / "summary.json"
+        if not self._identity.open and written.is_file():
+            return json.loads(written.read_bytes())
+        known = known_summary(self._identity, self._store.count_records())
+        known["failures"] = sum(1 for _ in self.failures())
+        known["queries"] = sum(row["requests"] for row in self.queries())
+        known["downloads"] = known["records"] + known["failures"]
+        return known
+
+    def records(self) -> Iterator[Record]:
+        return self._store.records()
+
+    def record(self, url: str) -> Record | None:
+        return self._store.record(url)
+
+    def document(self, url: str) -> Document | None:
+        """The text and links of the record with this `url`."""
+        packed = self._store.document(url)
+        return None if packed is None else unpack(packed)
+
+    def links(self) -> Iterator[tuple[str, list[str]]]:
+        """Each record's URL, and the URLs that it links to."""
+        for record in self.records():
+            packed = self._store.document(record.url)
+            yield record.url, [] if packed is None else unpack_link_urls(packed)
+
+    def failures(self) -> Iterator[tuple[str, str]]:
+        return self._store.failures()
+
+    def queries(self) -> list[dict[str, Any]]:
+        """The rows of queries.csv."""
+        written = self.folder / "queries.csv"
+        if self._identity.kind != "fleet" or not written.is_file():
+            return QueryTable(self._database).rows()
+        with written.open(encoding="utf-8", newline="") as file:
+            rows: list[dict[str, Any]] = list(csv.DictReader(file))
+        for row in rows:
+            row["query"] = unescape(row["query"])
+            for name in ("hits", "results", "requests"):
+                row[name] = int(row[name]) if row[name] else None
+        return rows
+
+    def close(self) -> None:
+        self._store.close()
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_run(path: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> RunReader:
+    """Open a run folder. A run on MongoDB needs MONGO_URI, in `settings` or the environment."""
+    return RunReader(Path(path), os.environ if settings is None else settings)

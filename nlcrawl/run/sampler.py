@@ -1,0 +1,73 @@
+"""What the spiders that sample through a search engine share."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import TYPE_CHECKING
+
+from scrapy.utils.misc import load_object
+
+from nlcrawl.run.arguments import SampleArguments
+from nlcrawl.run.engines import choose_engine
+from nlcrawl.run.progress import Progress
+from nlcrawl.run.spider import RunSpider
+from nlcrawl.sampling.world import Plan
+from nlcrawl.search.query import Scope
+
+if TYPE_CHECKING:
+    from nlcrawl.run.candidates import Candidates
+    from nlcrawl.sampling.lexicon import Lexicon
+    from nlcrawl.search.engine import Engine
+
+
+class SamplingSpider(RunSpider):
+    schema = SampleArguments
+    arguments: SampleArguments
+    lexicon: Lexicon
+    engine: Engine
+
+    def prepare(self) -> None:
+        arguments = self.arguments
+        self.lexicon = load_object(self.settings["LEXICON_LOADER"])(
+            arguments.lang, arguments.lexicon
+        )
+        self.notes += self.lexicon.warnings
+        fingerprint = hashlib.sha256("\n".join(self.lexicon.words).encode()).hexdigest()[:8]
+        self.facts["The lexicon"] = f"{len(self.lexicon):,} words with the hash {fingerprint}"
+        self.engine = choose_engine(self, arguments.engine, arguments.engine_url)
+        self.note_missing_operators(self.engine)
+        self.progress = Progress("queries", total=arguments.max_queries)
+
+    def note_missing_operators(self, engine: Engine) -> None:
+        for operator in ("filetype", "site"):
+            if getattr(self.arguments, operator) and operator not in engine.capabilities.operators:
+                remedy = (
+                    "so it is checked after the download, at the cost of more downloads"
+                    if self.arguments.download
+                    else "and with download=0 nothing else checks it"
+                )
+                self.notes.append(f"{engine.name} cannot filter by {operator}, {remedy}.")
+
+    @property
+    def scope(self) -> Scope:
+        arguments = self.arguments
+        return Scope(arguments.filetype, arguments.site, arguments.keywords, arguments.lang)
+
+    @property
+    def plan(self) -> Plan:
+        arguments = self.arguments
+        return Plan(
+            n=arguments.n,
+            seed=arguments.seed,
+            scope=self.scope,
+            span=arguments.span,
+            words=arguments.words,
+            results=arguments.results,
+            download=arguments.download,
+            max_queries=arguments.max_queries,
+        )
+
+    def candidates(self) -> Candidates:
+        from nlcrawl.run.candidates import Candidates
+
+        return Candidates(self, self.scope)

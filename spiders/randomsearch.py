@@ -1,0 +1,97 @@
+"""Random samples of documents, through a search engine."""
+
+from collections import defaultdict
+from typing import Any
+
+from nlcrawl.duplicates.index import DuplicateIndex
+from nlcrawl.items import Record
+from nlcrawl.run.bridge import Bridge, together
+from nlcrawl.run.candidates import IMAGES, Candidates
+from nlcrawl.run.closing import count
+from nlcrawl.run.queries import QueryTable, query_text
+from nlcrawl.run.sampler import SamplingSpider
+from nlcrawl.run.world import LiveWorld
+from nlcrawl.sampling.images import image_weights
+from nlcrawl.sampling.methods import draw
+from nlcrawl.sampling.world import Pick, Sample
+from nlcrawl.search.query import Query
+from nlcrawl.state import MemoryState
+
+
+class RandomSearchSpider(SamplingSpider):
+    """Draw a random sample of the documents that a search engine holds."""
+
+    name = "randomsearch"
+    example = "-a filetype=pdf -a site=mit.edu -a keywords=climate -a engine=brave"
+
+    sample: Sample | None = None
+
+    async def work(self) -> str:
+        bridge, candidates = Bridge(), self.candidates()
+        world = LiveWorld(self, bridge, self.engine, candidates)
+        sample = await bridge.run(
+            lambda: draw(self.arguments.method, world, self.lexicon, self.plan)
+        )
+        # A fresh index, fed in the order of the URLs: the original is the smallest in this sample.
+        self.duplicates = DuplicateIndex(MemoryState(), self.duplicate_config)
+        pages: dict[str, tuple[float | None, list[str]]] = {}
+        for pick in sorted(sample.picks, key=lambda pick: pick.url):
+            if record := await self._record(pick, candidates):
+                pages[pick.url] = (
+                    pick.weight,
+                    record.download.document.images if record.download else [],
+                )
+                await self.emit(record)
+        images = await self._emit_images(pages) if self.arguments.images else []
+        await self.run.call(self._replace_sample, sample.picks, [*pages, *images])
+        await self.run.commit()
+        self.sample = sample
+        if len(pages) < self.arguments.n:
+            self.notes.append(
+                f"The sample is short: {count(len(pages), 'document')} of the "
+                f"{self.arguments.n:,} asked for."
+            )
+        return sample.finish_reason
+
+    def summary(self) -> dict[str, Any]:
+        summary: dict[str, Any] = {
+            "downloads": self.candidates().count(),
+            "lexicon": self.lexicon.source,
+        }
+        if self.sample is None:
+            unknown = {"estimate": None, "low": 0, "high": None, "lower_bound_only": True}
+            return {**summary, "population": unknown}
+        self.run.remove_unrecorded_files()
+        return {**summary, **self.sample.summary, "notes": self.sample.notes}
+
+    async def _record(self, pick: Pick, candidates: Candidates) -> Record | None:
+        if not self.arguments.download:
+            record = Record(pick.url)
+        elif download := await candidates.download(pick.url):
+            record = download.record()
+        else:
+            return None
+        record.query, record.hits, record.weight = query_text(pick.query), pick.hits, pick.weight
+        return record
+
+    async def _emit_images(self, pages: dict[str, tuple[float | None, list[str]]]) -> list[str]:
+        weights = image_weights(pages.values())
+        parents = {image: url for url in reversed(pages) for image in pages[url][1]}
+        urls = sorted(parents.keys() - pages.keys())
+        images = Candidates(self, IMAGES, "images")
+        await together(images.get(url) for url in urls)
+        saved = []
+        for url in urls:
+            if download := await images.download(url):
+                record = download.record()
+                record.parent, record.weight = parents[url], weights[url]
+                await self.emit(record)
+                saved.append(url)
+        return saved
+
+    def _replace_sample(self, picks: list[Pick], urls: list[str]) -> None:
+        picked: dict[Query, list[str]] = defaultdict(list)
+        for pick in picks:
+            picked[pick.query].append(pick.url)
+        QueryTable(self.run.state).set_picks(self.engine.account, picked)
+        self.run.store.keep_records(urls)

@@ -1,0 +1,32 @@
+"""Every kind of backend, for the suites that all of them must pass."""
+
+import pytest
+
+from nlcrawl.run.backend import open_backend
+from nlcrawl.store.database import Database
+
+
+class Backends:
+    """Opens one run's backend, again and again, as resumes do."""
+
+    def __init__(self, folder, settings):
+        self._folder, self._settings = folder, settings
+        self._open = []
+
+    def open(self, run_id=None):
+        self.close()
+        database = Database(self._folder / "run.sqlite")
+        backend = open_backend(self._folder, database, run_id or self._folder.name, self._settings)
+        self._open = [backend.clerk, backend.store, database]
+        return backend
+
+    def close(self):
+        while self._open:
+            self._open.pop(0).close()
+
+
+@pytest.fixture(params=["sqlite"])
+def backends(request, tmp_path):
+    backends = Backends(tmp_path, {})
+    yield backends
+    backends.close()

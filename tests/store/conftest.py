@@ -1,0 +1,1 @@
+from tests.store.backends import backends  # noqa: F401
