@@ -20,7 +20,6 @@ from nlcrawl.items import Record
 from nlcrawl.run.arguments import Arguments
 from nlcrawl.run.closing import closing_lines
 from nlcrawl.run.progress import Progress, work_ended
-from nlcrawl.search.local import FOLDER_URL
 
 if TYPE_CHECKING:
     from twisted.python.failure import Failure
@@ -185,8 +184,6 @@ class RunSpider(Spider):
         for engine in self.engines:
             if (body := engine.document(request.url)) is not None:
                 return Response(request.url, body=body, request=request)
-        if self.engines and request.url.startswith(FOLDER_URL):
-            return Response(request.url, status=404, request=request)
         return None
 
     def stored(self, record: Record) -> None:
