@@ -83,6 +83,8 @@ class Strategy:
     uses_topic: ClassVar[bool] = False
     sequential: ClassVar[bool] = False
     """Each choice needs the last one's page: one request at a time, on one worker."""
+    counts_votes: ClassVar[bool] = False
+    """It ranks a URL by the links to it, so the guards put a link farm last."""
 
     def __init__(self, context: Context) -> None:
         self.context = context

@@ -17,6 +17,8 @@ from nlcrawl.frontier.strategies.topic import topic_words
 class Backlink(Strategy):
     """The URL that the most fetched pages link to."""
 
+    counts_votes = True
+
     def visit(self, visit: Visit) -> None:
         for _, target in visit.pending():
             target.score += visit.trust

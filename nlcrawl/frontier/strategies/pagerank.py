@@ -31,6 +31,7 @@ class PageRank(Strategy):
     A waiting entry's notes hold its rank and its signs. A fetched page's hold its links.
     """
 
+    counts_votes = True
     GROWTH = 8
     LEAST_RESCORED = 1000
 
