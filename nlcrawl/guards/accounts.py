@@ -1,0 +1,63 @@
+"""What each URL pattern of a site has cost and yielded."""
+
+import math
+
+import msgspec
+
+ALLOWANCE = 30
+"""The fetches that a pattern may waste before it is put last."""
+DOUBT = 8
+"""The debt from which a pattern is in doubt."""
+
+_REFUND = 5
+_MAX_CREDIT = 10
+_MAX_ACCOUNTS = 256
+
+
+class Account(msgspec.Struct, array_like=True, gc=False):
+    """A page that says nothing new adds 1 to the debt, and a fruitful one takes off 5. So the
+    debt grows only while fewer than one page in six is fruitful."""
+
+    debt: float = 0.0
+    barren: int = 0
+    duplicates: int = 0
+    """How many of the barren pages were duplicates."""
+    review_at: float = 0.0
+    """The debt at which to ask whether the crawl has anything better to do."""
+    trap: bool = False
+    probe_at: int = 0
+    """The size of the crawl at which one more page of a trap is tried."""
+    probe_gap: int = ALLOWANCE
+
+    @property
+    def tier(self) -> int:
+        """One more for each doubling of the debt. So an endless trap yields to everything else
+        that was put last, and what was put there by mistake gets its turn."""
+        return 1 + int(math.log2(max(self.debt / ALLOWANCE, 1))) if self.trap else 0
+
+    @property
+    def proven(self) -> bool:
+        return self.debt <= -_MAX_CREDIT
+
+    def refund(self) -> None:
+        self.debt = max(min(self.debt - _REFUND, self.debt / 2), -_MAX_CREDIT)
+        self.probe_at, self.probe_gap = 0, ALLOWANCE
+        if self.debt <= 0:
+            self.trap, self.review_at = False, 0.0
+
+
+class Site(msgspec.Struct, array_like=True):
+    pages: int = 0
+    """Counted only as far as it matters, so that the record seldom changes."""
+    traps: int = 0
+    accounts: dict[str, Account] = {}
+
+    def account(self, pattern: str) -> Account:
+        return self.accounts.setdefault(pattern, Account())
+
+    def tidy(self) -> None:
+        """Forget the accounts that say least, and count the traps."""
+        if len(self.accounts) > _MAX_ACCOUNTS:
+            ranked = sorted(self.accounts.items(), key=lambda item: -abs(item[1].debt))
+            self.accounts = dict(ranked[: _MAX_ACCOUNTS // 2])
+        self.traps = sum(account.trap for account in self.accounts.values())
