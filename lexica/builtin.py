@@ -13,8 +13,12 @@ _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:['\u200c][\p{L}\p{M}]+)*")
 _LISTED_AS = {"bs": "sh", "hr": "sh", "sr": "sh", "no": "nb", "tl": "fil"}
 
 
+def _files() -> dict[str, str]:
+    return wordfreq.available_languages("best")
+
+
 def languages() -> list[str]:
-    return sorted(wordfreq.available_languages("best"))
+    return sorted(_files())
 
 
 @cache
@@ -29,7 +33,7 @@ def built_in(lang: str) -> Lexicon:
         )
     words: list[str] = []
     frequencies: list[float] = []
-    for centibels, band in enumerate(wordfreq.get_frequency_list(code, "best")):
+    for centibels, band in enumerate(wordfreq.read_cBpack(_files()[code])):
         kept = [word for word in band if word.isalpha() or _WORD.fullmatch(word)]
         words += kept
         frequencies += [10 ** (-centibels / 100)] * len(kept)

@@ -53,9 +53,10 @@ def order_column(layout: Layout) -> Order | None:
     names = {i: name.lower() for i, name in enumerate(layout.header) if i in numeric}
     ranks = [column for column, name in names.items() if _RANK_HEADING.fullmatch(name)]
     for heading in _COUNT_HEADINGS:
-        for column, name in names.items():
-            if heading.fullmatch(name) and column not in ranks:
-                return Order(column, numeric[column])
+        named = [c for c, name in names.items() if heading.fullmatch(name) and c not in ranks]
+        if named:  # beside the count of a word stand smaller ones: of its documents, per million
+            column = max(named, key=lambda c: sum(value or 0 for value in numeric[c]))
+            return Order(column, numeric[column])
     if ranks:
         return Order(ranks[0], numeric[ranks[0]], is_rank=True)
     unnamed = {
@@ -65,6 +66,8 @@ def order_column(layout: Layout) -> Order | None:
         and len(set(known := [value for value in values if value is not None])) > 1
     }
     if counts := {column: known for column, known in unnamed.items() if not _is_serial(known)}:
+        # Ids with gaps also rise from row to row, so counts that do are the last choice.
+        counts = {c: known for c, known in counts.items() if not _rises(known)} or counts
         most = max(map(_skew, counts.values()))
         column = next(column for column, known in counts.items() if _skew(known) >= 0.7 * most)
         rivals = any(_ranking(known) != _ranking(counts[column]) for known in counts.values())
@@ -80,11 +83,15 @@ def _is_serial(values: list[float]) -> bool:
     """Whether these numbers label the rows, as ids and ranks do, and count nothing."""
     if len(set(values)) < len(values) or not all(value.is_integer() for value in values):
         return False
-    if all(a > b for a, b in pairwise(values)):
+    if _rises(values[::-1]):
         return False
-    if all(a < b for a, b in pairwise(values)):
+    if _rises(values):
         return _skew(values) < 1.5
     return min(values) <= 1 and max(values) <= 1.2 * len(values)
+
+
+def _rises(values: list[float]) -> bool:
+    return all(a < b for a, b in pairwise(values))
 
 
 def _skew(values: list[float]) -> float:

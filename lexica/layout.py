@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise, zip_longest
 
 from nlcrawl.lists.numbers import is_number
 from nlcrawl.lists.tables import Text, split_line
@@ -57,7 +57,10 @@ def lay_out(text: Text) -> Layout:
     ]
     separator = text.separator or _separator([line for _, line in lines])
     rows = [Row(number, _cells(line, separator)) for number, line in lines]
-    if len(rows) == 1 and not any(map(is_number, rows[0].cells)):  # all the words on one line
+    if len(rows) == 1 and not any(
+        is_number(c) or WORD_HEADING.fullmatch(c) for c in rows[0].cells[:2]
+    ):
+        # All the words are on one line.
         cells = re.split(r"[\t,;]" if re.search(r"[\t,;]", lines[0][1]) else " ", lines[0][1])
         return Layout(None, [], [Row(rows[0].line, [cell.strip(' "')]) for cell in cells])
     if separator in (",", " "):
@@ -149,35 +152,38 @@ def _rejoin_phrases(rows: list[Row]) -> list[Row]:
 
 
 def _first_entry(rows: list[Row]) -> int:
-    shapes = [tuple(map(is_number, row.cells)) for row in rows[:_SAMPLE]]
+    """The place of the first row below the title and the header."""
+    rows = rows[:_SAMPLE]
+    shapes = [tuple(map(is_number, row.cells)) for row in rows]
     usual = Counter(shapes).most_common(1)[0][0] if shapes else ()
+    titles = _title_marks(rows)
     for place, row in enumerate(rows[:30]):
-        is_header = any(map(WORD_HEADING.fullmatch, row.cells)) and not any(shapes[place])
-        if is_header and (any(usual) or all(_is_title(rows, above) for above in range(place))):
-            return place + 1
-    if any(usual):
-        return next(
-            place
-            for place, shape in enumerate(shapes)
-            if len(shape) == len(usual) and all(shape[i] for i, n in enumerate(usual) if n)
-        )
-    phrases = [" " in row.cells[0] for row in rows[:_SAMPLE]]
-    if sum(phrases[3:]) > 0.1 * len(phrases[3:]) or all(phrases):
-        return 0
-    # Among single words, the first lines are a title if they have spaces and stand apart or long.
-    return next(
+        if any(map(WORD_HEADING.fullmatch, row.cells)) and not any(shapes[place]):
+            # "word" is also a word: it is a header only above the entries.
+            entries_above = shapes[:place].count(usual) if any(usual) else titles[:place].count(0)
+            if entries_above <= any(usual):
+                return place + 1
+    start = max((place + 1 for place, marks in enumerate(titles[:3]) if marks >= 2), default=0)
+    if not any(usual):
+        has_phrases = sum(" " in row.cells[0] for row in rows[3:]) > 0.1 * len(rows[3:])
+        return 0 if has_phrases or start == len(rows) else start
+    fitting = [
         place
-        for place, row in enumerate(rows)
-        if not phrases[place] or (row.cells[0].count(" ") < 2 and not _gap_after(rows, place))
-    )
+        for place, shape in enumerate(shapes)
+        if len(shape) >= len(usual) and all(shape[i] for i, n in enumerate(usual) if n)
+    ]
+    return next((place for place in fitting if place >= start), fitting[0])
 
 
-def _is_title(rows: list[Row], place: int) -> bool:
-    return " " in rows[place].cells[0] or _gap_after(rows, place)
-
-
-def _gap_after(rows: list[Row], place: int) -> bool:
-    return rows[place + 1].line > rows[place].line + 1
+def _title_marks(rows: list[Row]) -> list[int]:
+    """For each row, its signs of being a title: a second word, a third, an empty row below."""
+    gaps = [below.line > row.line + 1 for row, below in pairwise(rows)]
+    if 4 * sum(gaps[3:]) > len(gaps[3:]):  # empty rows everywhere set nothing apart
+        gaps = []
+    spaces = [
+        max((cell.count(" ") for cell in row.cells if has_letter(cell)), default=0) for row in rows
+    ]
+    return [min(count, 2) + gap for count, gap in zip_longest(spaces, gaps, fillvalue=0)]
 
 
 def _commonest(values: list[int]) -> int:

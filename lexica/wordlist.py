@@ -11,8 +11,8 @@ from nlcrawl.sampling.lexicon import Lexicon
 from .columns import Order, order_column, word_column
 from .layout import SEPARATORS, Layout, has_letter, lay_out
 
-# A replacement character, a question mark for a letter, or UTF-8 that was read as Windows-1252.
-_DAMAGED = re.compile(r"\ufffd|ï¿½|\w\?+\w|[ÃÂ][\x80-\xbfŸœ–]|â€")
+# A control or replacement character, a question mark for a letter, or UTF-8 read as Windows-1252.
+_DAMAGED = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd]|ï¿½|\w\?+\w|[ÃÂ][\x80-\xbfŸœ–]|â€")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060"))
 
 
@@ -27,7 +27,7 @@ def read_word_list(path: str) -> Lexicon:
     if not any(has_letter(cell) for row in layout.rows for cell in row.cells):
         raise UsageError(f"{path} holds no words: give a list with a word on each line.")
     column, order = word_column(layout), order_column(layout)
-    values = order.values if order else [None] * len(layout.rows)
+    values: list[float | None] = order.values if order else [None] * len(layout.rows)
 
     entries: list[tuple[str, float | None]] = []
     damaged, uncounted = [], []

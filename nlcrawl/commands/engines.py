@@ -62,16 +62,16 @@ class Command(Base):
             lexicon = load_object(self.settings["LEXICON_LOADER"])(lang, None)
             words = [lexicon.words[rank - 1] for rank in _RANKS_TO_TRY]
         # Someone is waiting at the terminal, so a long throttle is reported, not waited out.
-        client = Client(engine, {"SEARCH_PATIENCE": 60, **self.settings}, MOST_REQUESTS)
+        patience = self.settings["SEARCH_PATIENCE"] or 60
+        client = Client(engine, {**self.settings, "SEARCH_PATIENCE": patience}, MOST_REQUESTS)
         print(printable(f"{engine.name} at {engine.identity}: {_limits(engine.capabilities)}"))
-        failed = []
+        searches = True
         for finding in check(client, words, lang):
             verdict = {True: "works", False: "FAILS", None: "-"}[finding.works]
             print(printable(f"  {finding.feature:<14}{verdict:<7}{finding.evidence}"), flush=True)
-            if finding.works is False:
-                failed.append(finding.feature)
+            searches &= finding.feature != "search" or bool(finding.works)
         print(f"{client.spent} billable requests.")
-        if "search" in failed:
+        if not searches:
             raise NlcrawlError("The engine found nothing: name a word that it holds with --word.")
 
 

@@ -1,4 +1,6 @@
 import argparse
+import io
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -43,6 +45,8 @@ class Command(Base):
             lines = list(lexicon.words)
         for warning in lexicon.warnings:
             say(f"Warning: {warning}")
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a list is UTF-8 whatever the locale
+            sys.stdout.reconfigure(encoding="utf-8")
         if opts.out:
             _write(lines, opts.out)
         if opts.out != "-":

@@ -7,7 +7,7 @@ _GAPS = " '\u00a0\u2009\u202f\u2019_"
 _NUMBER = re.compile(rf"[-+]?[.,]?\d(?:[\d.,{_GAPS}]*\d)?(?:[eE][-+]?\d+)?(?: ?%|[.)])?", re.ASCII)
 
 
-def _convention(thousands: str, decimal: str) -> tuple[re.Pattern[str], dict[int, str | None]]:
+def _convention(thousands: str, decimal: str) -> tuple[re.Pattern[str], dict[int, int | None]]:
     gap = f"[{thousands}{_GAPS}]"
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{gap}\d\d)*(?:{gap}\d{{3}})+)"
     if decimal:

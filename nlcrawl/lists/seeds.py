@@ -24,6 +24,7 @@ _FILE_NAME = re.compile(
 _COMMENT = re.compile(
     r'^[ \t]*"?(?:#(?![,;\t].*\b(?i:url|link))|// |; ).*|[ \t]+#[ \t].*', re.MULTILINE
 )
+_BULLET = re.compile(r"^(?:\d+[.)]|[-*\u2022])\s+")
 _HEADINGS = (
     r"(seed|start|page)?[ _-]?(url|uri)s?",
     r"(.*[ _-])?(url|uri|link|href)s?([ _-].*)?|seeds?",
@@ -32,6 +33,7 @@ _HEADINGS = (
 """Names of a URL column, the surest first."""
 _WRAPPING = " \t\u00a0\u200b\u200e\u200f"
 
+Row = tuple[int, list[str]]
 Entry = tuple[int, str]
 """A line's number, and the text on it that should be a URL."""
 
@@ -104,7 +106,7 @@ def _split(text: str) -> list[str]:
 def _entries(text: Text) -> list[Entry]:
     content = _COMMENT.sub("", text.content)
     for separator in text.separator or "\t;,|":
-        if column := _url_column(list(numbered_rows(content, separator))):
+        if column := _url_column(list(numbered_rows(content, separator)), separator):
             return column
     lines = [(number, "\t".join(cells)) for number, cells in numbered_rows(content, "\t")]
     for place, (_, line) in enumerate(lines):
@@ -115,19 +117,17 @@ def _entries(text: Text) -> list[Entry]:
             break
     entries = []
     for number, line in lines:
-        for entry in _split(line.rstrip(",;")):
-            # A note, a rank or a bullet may stand beside the URL, but a path may hold a space.
-            first, *rest = entry.split()
+        for entry in _split(_BULLET.sub("", line).rstrip(",;")):
+            # A note may follow the URL, but a file's name may hold a space.
+            first = entry.split()[0]
             if _SCHEME.match(first) and re.fullmatch(r"\S+( \S+)*\.\w{2,5}", entry):
                 entries.append((number, entry))
-            elif rest and re.fullmatch(r"\d+[.)]?|[-*\u2022]", first):
-                entries.append((number, rest[0] if _url(rest[0]) else entry))
             else:
                 entries.append((number, first if _url(first) else entry))
     return entries
 
 
-def _url_column(rows: list[tuple[int, list[str]]]) -> list[Entry] | None:
+def _url_column(rows: list[Row], separator: str) -> list[Entry] | None:
     """The URL column of these rows, or None if they are no table."""
     for place, (_, cells) in enumerate(rows):
         if any(map(_url, cells)):
@@ -136,7 +136,9 @@ def _url_column(rows: list[tuple[int, list[str]]]) -> list[Entry] | None:
             (rank, i) for i, cell in enumerate(cells) if (rank := _heading_rank(cell)) is not None
         ]
         for _, column in sorted(named) if len(cells) > 1 else ():
-            entries = _cells(rows[place + 1 :], column)
+            entries = _cells(
+                rows[place + 1 :], column, separator if column == len(cells) - 1 else None
+            )
             if any(_url(text) for _, text in entries):
                 return entries
     found = [(i, cell) for _, cells in rows for i, cell in enumerate(cells) if _url(cell)]
@@ -144,18 +146,25 @@ def _url_column(rows: list[tuple[int, list[str]]]) -> list[Entry] | None:
     if not votes:
         return None
     column = votes.most_common(1)[0][0]
-    widths = [len(cells) for _, cells in rows if any(map(_url, cells))]
+    widths = [sum(map(bool, cells)) for _, cells in rows if any(map(_url, cells))]
     # A list of URLs may have commas in some of them. A table has them in every row.
     regular = len(widths) > 1 and sum(width > 1 for width in widths) >= 0.9 * len(widths)
     if not (regular or column > 0):
         return None
     while rows and not any(map(_url, rows[0][1])) and len(rows[0][1]) == widths[0]:
         rows = rows[1:]  # a header in other words
-    return _cells(rows, column)
+    return _cells(rows, column, None)
 
 
-def _cells(rows: list[tuple[int, list[str]]], column: int) -> list[Entry]:
-    return [(number, cells[min(column, len(cells) - 1)]) for number, cells in rows]
+def _cells(rows: list[Row], column: int, joiner: str | None) -> list[Entry]:
+    """One column. With a `joiner` it is the last, so any cells beyond it were cut off its URL."""
+    entries = []
+    for number, cells in rows:
+        text, *beyond = cells[min(column, len(cells) - 1) :]
+        if joiner and joiner != "\t" and any(beyond):
+            text = joiner.join([text, *beyond])
+        entries.append((number, text))
+    return entries
 
 
 def _heading_rank(cell: str) -> int | None:

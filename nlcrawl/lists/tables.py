@@ -48,10 +48,10 @@ def read_text(path: str | Path) -> Text:
             raise UsageError(f"{path} is {kind}: save it as CSV or as plain text.")
     encoding = _encoding(data)
     content = data.decode(encoding, "replace").rstrip("\x00\x1a")
-    if "\x00" in content:
+    if content.count("\x00") > 1 + len(content) / 1000:
         raise UsageError(f"{path} is not text: save it as CSV or as plain text, in UTF-8.")
     # Files that were joined have a byte order mark at each seam.
-    content = re.sub(r"\r*\n|\r", "\n", content.replace("\ufeff", ""))
+    content = re.sub(r"\r*\n|\r", "\n", content.replace("\ufeff", "").replace("\x00", "\ufffd"))
     if hint := _EXCEL_HINT.match(content):
         return Text(content[hint.end() :], encoding, hint[1])
     return Text(content, encoding)

@@ -114,7 +114,7 @@ class OpenSearch(Service):
 
     def _fields(self) -> dict[str, list[str]]:
         """The fields that queries use, by the setting that names them."""
-        fields = {
+        fields: dict[str, list[Any]] = {
             "OPENSEARCH_TEXT_FIELDS": [field.partition("^")[0] for field in self._text_fields],
             "OPENSEARCH_FILETYPE_FIELD": [self._filetype_field],
             "OPENSEARCH_HOST_FIELD": [self._host_field],

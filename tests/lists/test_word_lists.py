@@ -1,0 +1,201 @@
+"""Each way of saving a word list gives the lexicon of the clean file."""
+
+import random
+import unicodedata
+
+import pytest
+
+from nlcrawl import lexica
+from nlcrawl.errors import UsageError
+
+COUNTS = {
+    "the": 2_345_678,
+    "of": 1_200_005,
+    "café": 98_040,
+    "and": 45_000,
+    "true": 12_345,
+    "new york": 9_001,
+    "don't": 1_000,
+    "größe": 999,
+    "word": 640,
+    "null": 120,
+    "œuvre": 45,
+    "-x": 12,
+    "a:b": 7,
+    "or": 3,
+    "zebra": 1,
+}
+WORDS = tuple(COUNTS)
+ROWS = [(rank, word, count) for rank, (word, count) in enumerate(COUNTS.items(), 1)]
+A_TO_Z = sorted(ROWS, key=lambda row: row[1])
+
+
+def lines(form, rows=ROWS, thousands=","):
+    return "".join(
+        form.format(
+            r=rank, w=word, n=count, id=100 + 3 * place, g=f"{count:,}".replace(",", thousands)
+        )
+        + "\n"
+        for place, (rank, word, count) in enumerate(rows)
+    )
+
+
+CLEAN = lines("{w}")
+FORMS = {
+    "a word a line": CLEAN,
+    "no last line end": CLEAN.strip(),
+    "stray spaces": lines("  {w} \t"),
+    "quoted": lines('"{w}"'),
+    "trailing commas": lines("{w},,"),
+    "numbered": lines("{r}. {w}"),
+    "all on one line": ", ".join(WORDS),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "empty rows": lines("{w}\n"),
+    "comments": "# from our corpus\n" + CLEAN,
+    "header": "Word\n" + CLEAN,
+    "title": "Our list of words\n" + CLEAN,
+    "title and header": "Frequencies\n\nWord\n" + CLEAN,
+    "case variants": CLEAN.replace("of\n", "of\nThe\nOF\n"),
+    "uniq -c": lines("{n:7} {w}"),
+    "uniq -c, A to Z": lines("{n:7} {w}", A_TO_Z),
+    "uniq -c | sort -n": lines("{n:7} {w}", ROWS[::-1]),
+    "Excel's sep= line": "sep=;\n" + lines("{w};{n}"),
+    "empty cells and rows": ",,\n,Word,Count\n,,\n" + lines(",{w},{n}\n,,", A_TO_Z),
+    "a total": lines("{w},{n}") + f"Total,{sum(COUNTS.values())}\n",
+    "a part of speech": lines("noun\t{w}\t{n}", A_TO_Z),
+    "ids with letters": lines("w{id},{w},{n}", A_TO_Z),
+    "ranks with a header": "rank,word\n" + lines("{r},{w}", A_TO_Z),
+    "a header that starts with #": "#,Word,Count\n" + lines("{id},{w},{n}", A_TO_Z),
+    "pandas": ",word,count\n" + lines("{id},{w},{n}", A_TO_Z),
+    "a header in another language": "Slovo;Četnost\n" + lines("{w};{n}", A_TO_Z),
+    "decimal points": "".join(f"{w},{n / 1000}\n" for _, w, n in A_TO_Z),
+    "decimal commas": "".join(f"{w};{n / 1000}\n".replace(".", ",") for _, w, n in A_TO_Z),
+    "scientific": "".join(f"{w}\t{n / 1e7:.3E}\n" for _, w, n in A_TO_Z),
+    "quoted thousands": lines('"{w}","{g}"', A_TO_Z),
+    "counts of case variants add up": lines("{w}\t{n}").replace(
+        "the\t2345678", "The\t1172839\nTHE\t1172839"
+    ),
+}
+for name, separator in {"tabs": "\t", "commas": ",", "semicolons": ";", "spaces": " "}.items():
+    for columns in (
+        "w n",
+        "n w",
+        "r w",
+        "w r",
+        "id w",
+        "id w n",
+        "w id n",
+        "n w id",
+        "r n w",
+        "w n r",
+    ):
+        form = separator.join(f"{{{column}}}" for column in columns.split())
+        names = {"w": "Word", "n": "Frequency", "r": "Rank", "id": "ID"}
+        header = separator.join(names[column] for column in columns.split()) + "\n"
+        rows = A_TO_Z if "n" in columns else ROWS
+        FORMS[f"{columns} with {name}"] = lines(form, rows)
+        FORMS[f"{columns} with {name}, header"] = header + lines(form, rows)
+        title = f"Top 15 words, 2024{separator}\n\n"
+        FORMS[f"{columns} with {name}, title"] = title + header + lines(form, rows)
+    for mark in ",.' \u00a0\u202f":
+        for form in (f"{{w}}{separator}{{g}}", f"{{id}}{separator}{{w}}{separator}{{g}}"):
+            FORMS[f"{form!r} with thousands {mark!r}"] = lines(form, A_TO_Z, mark)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        path = tmp_path / "words.txt"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return lexica.load("en", str(path))
+
+    return read
+
+
+@pytest.mark.parametrize("content", FORMS.values(), ids=FORMS)
+def test_a_way_of_saving(read, content):
+    lexicon = read(content)
+    # Samplers see nothing else of a lexicon, so equal ones give equal queries.
+    assert (lexicon.words, lexicon.frequencies, lexicon.warnings) == (WORDS, None, ())
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+@pytest.mark.parametrize("form", ["a word a line", "w n with tabs, header"])
+def test_an_encoding(read, form, encoding, line_end):
+    lexicon = read(FORMS[form].replace("\n", line_end).encode(encoding))
+    assert (lexicon.words, lexicon.warnings) == (WORDS, ())
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_tables(read, seed):
+    rng = random.Random(seed)
+    words = list({"".join(rng.choices("abcdeé", k=7)): 0 for _ in range(rng.randint(20, 200))})
+    scale, mark = 10 ** rng.randint(5, 9), rng.choice(["", ",", ".", "'"])
+    rows = [(word, scale // rank) for rank, word in enumerate(words, 1)]
+    rng.shuffle(rows)
+    separator = rng.choice("\t; " if mark == "," else "\t; ,")
+    columns = rng.sample(range(3), 3)
+    cells = [(w, f"{n:,}".replace(",", mark), str(i)) for i, (w, n) in enumerate(rows, 1)]
+    content = "\n".join(separator.join(row[column] for column in columns) for row in cells)
+    assert read(content).words == tuple(words)
+
+
+def test_punctuation_and_bare_quotes_swallow_no_rows(read):
+    content = (
+        '1\t!\t124\n2\t"\t529\n4\t,\t4685\n5\t1990\t80\n101\tde\t900\n102\t"het\t20\n103\teen\t70\n'
+    )
+    assert read(content).words == ("de", "een", '"het')
+
+
+def test_the_header_picks_among_several_counts(read):
+    content = "Word,FREQ  ,count,Lg10WF\nthe,150,83,1.2\nto,110,82,1.0\nyou,210,81,1.3\n"
+    assert read(content).words == ("you", "the", "to")
+    backwards = "\n".join(",".join(line.split(",")[::-1]) for line in content.splitlines())
+    assert read(backwards).words == ("you", "the", "to")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN.replace("ö", "\ufffd"), "line 8, are damaged"),
+        (CLEAN.encode().decode("cp1252", "replace"), "damaged"),
+        (CLEAN.encode() + b"caf\xe9s\n", "line 16, are damaged"),
+        (CLEAN.replace("of", "o\x00f"), "line 2, are damaged"),
+        (lines("{w}", A_TO_Z), "sorted A to Z"),
+        (lines("{r}\t{w}", A_TO_Z), "could also be ids"),
+        ("a\t90\t3\nb\t5\t70\nc\t3\t5\nd\t3\t3\n", "several columns"),
+        (lines("{w};{n}").replace(";640", ";#N/A"), "line 9, have no readable number"),
+        ("это\nбыло\nдавно\n".encode("cp1251"), "save it as UTF-8"),
+    ],
+)
+def test_a_doubt_is_named(read, content, cause):
+    (warning,) = read(content).warnings
+    assert cause in warning
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no words"),
+        ("word,count\n", "no words"),
+        ("1\n2\n3\n", "no words"),
+        (b"PK\x03\x04\x14\x00", "workbook"),
+        (bytes(range(256)) * 3 + b"\x01" + bytes(range(256)) * 3, "not text"),
+    ],
+)
+def test_what_is_no_list_is_refused(read, content, cause):
+    with pytest.raises(UsageError, match=cause):
+        read(content)
+
+
+def test_a_missing_file_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="No such file"):
+        lexica.load("en", str(tmp_path / "missing.txt"))
+
+
+@pytest.mark.parametrize("words", [("alpha",), ("alpha", "word"), ("的", "中国", "我们")])
+def test_a_tiny_list(read, words):
+    assert read("\n".join(words)).words == words
