@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nlcrawl.cli import Command as Base
-from nlcrawl.console import say
+from nlcrawl.console import tell
 from nlcrawl.content.document import Document
 from nlcrawl.errors import UsageError
 
@@ -63,8 +63,8 @@ class Command(Base):
         count = build_index(
             pages(), out, base_url, source=None if base_url else source, paths=paths
         )
-        say(f"Indexed {count:,} documents in {out}.")
+        tell(f"Indexed {count:,} documents in {out}.")
         if left_out:
-            say(f"Left out {left_out:,} files that have no text, or are styles or scripts.")
+            tell(f"Left out {left_out:,} files that have no text, or are styles or scripts.")
         where = shlex.quote(f"engine_url={out}")
-        say(f"Sample them with: scrapy crawl randomsearch -a engine=local -a {where}")
+        tell(f"Sample them with: scrapy crawl randomsearch -a engine=local -a {where}")

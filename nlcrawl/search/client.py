@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from urllib.error import URLError
 from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler, Request
 
+from nlcrawl import __version__
 from nlcrawl.search.engine import Call, Engine, Reply
 from nlcrawl.search.log import SearchLog
 from nlcrawl.search.query import Query, Results
@@ -68,8 +69,9 @@ class Client(Searcher):
 
 
 def _user_agent(settings: Mapping[str, Any]) -> str:
-    agent = str(settings.get("USER_AGENT") or "nlcrawl")
-    agent = "nlcrawl" if agent.startswith("Scrapy/") else agent
+    agent = str(settings.get("USER_AGENT") or "Scrapy/")
+    if agent.startswith("Scrapy/"):  # the user has not chosen one
+        agent = f"nlcrawl/{__version__}"
     contact = str(settings.get("CONTACT") or "")
     agent = agent if contact in agent else f"{agent} (+{contact})"
     return agent.encode("ascii", "replace").decode()

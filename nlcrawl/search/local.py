@@ -1,114 +1,28 @@
 """An embedded Tantivy index, ranked by BM25."""
 
-import hashlib
 import os
-import shutil
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import msgspec
 import numpy as np
 import tantivy
 from tantivy import Occur
 
-from nlcrawl.content.document import Document
 from nlcrawl.content.urls import host_of
 from nlcrawl.content.words import words
-from nlcrawl.errors import NewerFormatError, NlcrawlError, UsageError
+from nlcrawl.errors import UsageError
 from nlcrawl.search.engine import Engine, Page
+from nlcrawl.search.index import DESCRIPTION, Description, build_index, hash_text, open_index
 from nlcrawl.search.paging import window
 from nlcrawl.search.query import Capabilities, Query
 from nlcrawl.search.syntax import ascii_sites, phrases
 
-FORMAT = 1
+__all__ = ["FOLDER_URL", "Local", "build_index"]
+
 FOLDER_URL = "http://index.localhost/"
 """Where a folder's documents are said to be when it has no base URL."""
-_DESCRIPTION = "nlcrawl-index.json"
-
-
-class _Description(msgspec.Struct):
-    format: int
-    digest: str = ""
-    """Of the URLs and their words, in any order."""
-    base_url: str | None = None
-    source: str | None = None
-    """The folder that holds the documents' bytes."""
-    relative_source: str | None = None
-    """The same from the index, in case the two are moved together."""
-
-
-def build_index(
-    pages: Iterable[tuple[str, Document]],
-    out: Path,
-    base_url: str | None = None,
-    *,
-    source: Path | None = None,
-    paths: Mapping[str, str] | None = None,
-) -> int:
-    """Index each distinct URL and return their number. An index at `out` is replaced at the end.
-
-    With `source`, the engine reads a document there, at `paths[url]`, and needs no server.
-    """
-    out = out.resolve()
-    if out.exists() and not (out / _DESCRIPTION).exists() and (out.is_file() or any(out.iterdir())):
-        raise UsageError(f"{out} exists and is not an index: choose another folder.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as scratch:
-        draft = Path(scratch, "new")
-        draft.mkdir()
-        count, digest = _write(pages, draft, {} if paths is None else paths)
-        description = _Description(FORMAT, digest, base_url)
-        if source is not None:
-            description.source = str(source.resolve())
-            description.relative_source = os.path.relpath(source.resolve(), out)
-        (draft / _DESCRIPTION).write_bytes(msgspec.json.encode(description))
-        if out.exists():
-            shutil.move(out, Path(scratch, "old"))
-        draft.rename(out)
-    return count
-
-
-def _write(
-    pages: Iterable[tuple[str, Document]], folder: Path, paths: Mapping[str, str]
-) -> tuple[int, str]:
-    schema = tantivy.SchemaBuilder()
-    schema.add_text_field("url", stored=True, tokenizer_name="raw")
-    schema.add_bytes_field("path", stored=True)
-    schema.add_text_field("filetype", tokenizer_name="raw")
-    schema.add_text_field("site", tokenizer_name="raw")
-    # Text arrives already split by `words`, so the index and the samplers agree on what a word is.
-    schema.add_text_field("text", tokenizer_name="whitespace")
-    schema.add_unsigned_field("lot", fast=True)
-    writer = tantivy.Index(schema.build(), str(folder)).writer(num_threads=1)
-    seen: set[str] = set()
-    digest = 0
-    for url, document in pages:
-        if url in seen:
-            continue
-        seen.add(url)
-        title, text = " ".join(words(document.title)), " ".join(words(document.text))
-        labels = host_of(url).split(".")
-        entry = tantivy.Document(
-            url=url,
-            filetype=document.filetype,
-            site=[".".join(labels[start:]) for start in range(len(labels))],
-            text=[title, text],
-        )
-        entry.add_unsigned("lot", _hash(url))
-        if url in paths:
-            entry.add_bytes("path", os.fsencode(paths[url]))
-        writer.add_document(entry)
-        digest ^= _hash(f"{url}\n{document.filetype}\n{title}\n{text}")
-    writer.commit()
-    writer.wait_merging_threads()
-    return len(seen), f"{digest:016x}"
-
-
-def _hash(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
 
 
 class Local(Engine):
@@ -125,22 +39,12 @@ class Local(Engine):
 
     def __init__(self, url: str | None, settings: Mapping[str, Any]) -> None:
         folder = Path(url or "").expanduser()
-        if not url or not (folder / _DESCRIPTION).is_file():
+        if not url or not (folder / DESCRIPTION).is_file():
             raise UsageError(
                 "engine_url must be the folder of a local index: "
                 "build one with `scrapy index SOURCE --out FOLDER`."
             )
-        try:
-            stored = msgspec.json.decode((folder / _DESCRIPTION).read_bytes())
-            if stored["format"] > FORMAT:
-                raise NewerFormatError(f"The index {folder}", stored["format"], FORMAT)
-            description = msgspec.convert(stored, _Description)
-            index = tantivy.Index.open(str(folder))
-            index.config_reader("manual")
-        except (ValueError, LookupError, TypeError, msgspec.MsgspecError):
-            raise NlcrawlError(
-                f"The index {folder} is damaged: build it again with `scrapy index`."
-            ) from None
+        index, description = open_index(folder)
         self.identity = str(folder.resolve())
         if description.base_url:
             self.trusted_hosts = frozenset({host_of(description.base_url)})
@@ -230,7 +134,7 @@ class Local(Engine):
     def _shuffled(self, query: tantivy.Query, seed: int) -> tuple[list[tantivy.DocAddress], int]:
         addresses = [at for _, at in self._searcher.search(query, max(1, len(self))).hits]
         by_lot = self._lots(addresses).argsort()
-        order = np.random.default_rng(_hash(str(seed))).permutation(by_lot)
+        order = np.random.default_rng(hash_text(str(seed))).permutation(by_lot)
         return [addresses[place] for place in order], len(addresses)
 
     def _lots(self, addresses: list[tantivy.DocAddress]) -> np.ndarray:
@@ -241,7 +145,7 @@ def _any(queries: Iterable[tantivy.Query]) -> tantivy.Query:
     return tantivy.Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
-def _find_source(folder: Path, description: _Description) -> Path | None:
+def _find_source(folder: Path, description: Description) -> Path | None:
     if description.source is None or description.relative_source is None:
         return None
     for source in (Path(description.source), folder.resolve() / description.relative_source):

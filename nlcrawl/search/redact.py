@@ -4,11 +4,17 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
-# Greedy, because people leave "@", "/" and "#" unescaped in a password.
 _USER_INFO = re.compile(
-    r"^(?P<scheme>\s*[a-z][\w+.-]*://|(?=[^/:@\\]+:[^/\\]))"
-    r"(?P<info>[^/?#]*|[^/?#:\[]*:(?!\d*/).*)@(?=[^@/?#]*(?:[/?#]|$))",
-    re.IGNORECASE,
+    r"""
+    (?P<scheme> \s*[a-z][\w+.-]*:// | (?=[^/:@\\]+:[^/\\]) )
+    (?P<info>
+        [^/?#]* (?=@[^@/?#]*[.:])  # as the standard has it, before a plausible host
+      | [^/?#:\[]*:(?!\d*/).*      # a password in which someone left / ? or # unescaped
+      | [^/?#]*
+    )
+    @(?=[^@/?#]*(?:[/?#]|$))
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 _KEY_PARAMETER = re.compile(
     r"(?<=[?&])(?:[\w.-]*(?:key|tokens?|secret|password|passwd|signature)|auth|pass|pwd|sig)"
@@ -42,5 +48,7 @@ def redact_text(text: str, secrets: Iterable[str]) -> str:
     """The text with each secret masked, also where it is percent-encoded."""
     for secret in sorted(secrets, key=len, reverse=True):
         for spelling in (secret, quote(secret, safe=""), quote_plus(secret)):
-            text = text.replace(spelling, "***")
+            # A short password may be part of an ordinary word, which should stay readable.
+            form = "{}" if len(secret) >= 8 else r"(?<![^\W\d_]){}(?![^\W\d_])"
+            text = re.sub(form.format(re.escape(spelling)), "***", text) if secret else text
     return text

@@ -20,6 +20,10 @@ from nlcrawl.search.redact import redact_text
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
+_TIMEOUT = 20
+_PATIENCE = 3900
+"""Seconds to wait for one page: enough to outlast an hourly limit."""
+
 
 class NoReply(Exception):
     """The request failed below HTTP. If it was `sent`, the service may have billed it."""
@@ -40,8 +44,9 @@ class Searcher(ABC):
         self.max_queries = max_queries
         rate = _number(settings, "SEARCH_RATE", engine.capabilities.rate)
         self.interval = 1 / rate if rate else 0.0
-        self.timeout = _number(settings, "SEARCH_TIMEOUT", 30) or 30
-        self._patience = _number(settings, "SEARCH_PATIENCE", 3900)
+        self.timeout = _number(settings, "SEARCH_TIMEOUT", _TIMEOUT) or _TIMEOUT
+        self._patience = _number(settings, "SEARCH_PATIENCE", _PATIENCE)
+        self._answers = 0
         self._paused_until = 0.0
         self._failure: NlcrawlError | None = None
 
@@ -75,16 +80,20 @@ class Searcher(ABC):
         return await self.transact(lambda log: log.recall(key))
 
     async def _buy(self, key: str, query: Query, number: int) -> tuple[Page, int]:
-        patience = Patience(self.engine, self._patience)
+        patience, answers = Patience(self.engine, self._patience), self._answers
         try:
             while True:
                 await self._reserve(key)
+                await self._wait_for_turn()
+                started = time.monotonic()
                 page, billed = await self._try(query, number)
-                accepted = patience.accepts(page)
+                took, accepted = time.monotonic() - started, patience.accepts(page)
                 cost = await self._settle(key, billed, page if accepted else None)
                 if accepted:
+                    self._answers += 1
                     return page, cost
-                self._pause(patience.wait_after(page), page)
+                wait = patience.wait_after(page, took, others_answered=self._answers > answers)
+                await self._back_off(wait, page)
         except BudgetSpent:
             raise
         except NlcrawlError as error:
@@ -108,7 +117,6 @@ class Searcher(ABC):
     async def _try(self, query: Query, number: int) -> tuple[Page, bool]:
         """One try at a page, and whether it counts against the cap."""
         asked = self.engine.ask(query, number)
-        await self._wait_for_turn()
         if isinstance(asked, Page):
             return _normalised(asked), True
         try:
@@ -132,19 +140,19 @@ class Searcher(ABC):
                 return
         raise self._failure
 
-    def _pause(self, seconds: float, cause: Page) -> None:
-        """Hold back every query, since what ails the service is seldom one query's fault."""
-        now = time.monotonic()
-        if now >= self._paused_until:
-            logger.log(
-                logging.WARNING if seconds >= 10 else logging.INFO,
-                "%s is %s (%s): waiting %.1f s",
-                self.engine.name,
-                cause.outcome,
-                redact_text(cause.detail, self.engine.secrets),
-                seconds,
-            )
-        self._paused_until = max(self._paused_until, now + seconds)
+    async def _back_off(self, seconds: float, cause: Page) -> None:
+        logger.log(
+            logging.WARNING if seconds >= 10 else logging.INFO,
+            "%s is %s (%s): waiting %.1f s",
+            self.engine.name,
+            cause.outcome,
+            redact_text(cause.detail, self.engine.secrets),
+            seconds,
+        )
+        if cause.outcome is Outcome.THROTTLED or cause.retry_after:  # it holds for every query
+            self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+        else:
+            await self.sleep(seconds)
 
 
 def _normalised(page: Page) -> Page:
