@@ -76,3 +76,9 @@ def random_web(seed, size=40, origins=("http://one.test/", "http://two.test/")):
             parts = [(some(1, 12), some(1, 2), target) for target in targets]
             pages[url] = Sheet(some(1, 3), some(1, 2), parts)
     return Web(pages, seeds)
+
+
+def asked_for(sites):
+    """The URLs that the servers were asked for, in order, without robots.txt."""
+    hits = sorted((hit.time, site.url(hit.path)) for site in sites for hit in site.hits)
+    return [url for _, url in hits if not url.endswith("/robots.txt")]

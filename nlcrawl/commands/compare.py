@@ -1,0 +1,62 @@
+"""`scrapy compare`: several strategies from the same seeds, with equal budgets."""
+
+import argparse
+
+from nlcrawl import cli
+from nlcrawl.console import program_name
+from nlcrawl.errors import UsageError
+
+_INHERITED = ("query", "examples", "lang", "seed", "breadth", "max_depth", "scope", "allow", "deny")
+
+
+class Command(cli.SpiderCommand):
+    requires_project = True
+
+    def syntax(self) -> str:
+        return "[RECORDED_RUN] [-a NAME=VALUE ...]"
+
+    def short_desc(self) -> str:
+        return "Compare crawl strategies at equal budgets, live or on a recorded run"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument("-h", "--help", action="store_true", help="list the arguments")
+        parser.add_argument(
+            "-a",
+            dest="given",
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help="an argument",
+        )
+        self._parser = parser
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from nlcrawl.comparison.spider import ComparisonSpider
+
+        if opts.help:
+            example = "-a strategy=bfs,best -a query='solar power' -a seeds=https://example.org/"
+            self._parser.print_help()
+            print("", *ComparisonSpider.schema.help(), sep="\n")
+            print(f"  For example: {program_name()} compare {example}")
+            return
+        if len(args) > 1 or not all("=" in pair for pair in opts.given):
+            raise UsageError("Give at most one run, and each argument as -a NAME=VALUE.")
+        given = dict(pair.split("=", 1) for pair in opts.given)
+        if "strategies" in given:
+            given["strategy"] = given.pop("strategies")
+        if args:
+            given["replay"] = args[0]
+        if given.get("replay"):
+            given = self._arguments_of(given["replay"], given) | given
+        self.crawl(ComparisonSpider, given)
+
+    def _arguments_of(self, folder: str, given: dict[str, str]) -> dict[str, str]:
+        """A replay keeps the recorded run's limits, and its topic unless another is given."""
+        from nlcrawl.run.reader import open_run
+
+        with open_run(folder, self.settings) as run:
+            recorded = run.arguments
+        if "query" in given or "examples" in given:
+            recorded = recorded | {"query": None, "examples": None}
+        return {name: str(recorded[name]) for name in _INHERITED if recorded.get(name) is not None}

@@ -1,0 +1,1 @@
+"""`scrapy compare`: several strategies from the same seeds, with equal budgets."""
