@@ -20,6 +20,17 @@ class QuotaError(NlcrawlError):
     finish_reason = "quota"
 
 
+class Unreachable(NlcrawlError):
+    """A server does not answer, which waiting may cure."""
+
+    def __init__(self, server: str, setting: str) -> None:
+        super().__init__(
+            f"{server} does not answer: check {setting} and that the server is up, then run "
+            "this again."
+        )
+        self.server = server
+
+
 class NewerFormatError(NlcrawlError):
     """Stored data was written by a later release."""
 

@@ -86,17 +86,18 @@ class TraversalSpider(RunSpider):
                 guards=self.settings.getbool("CRAWL_GUARDS"),
                 exact_levels=self.settings.getbool("EXACT_LEVELS"),
             )
+            run.backend.clerk.before_commit.append(crawl.flush)
             crawl.seed(seeds)
             self.progress.done = frontier.counts().done
             return crawl
 
         self.crawl = await run.call(begin)
-        run.backend.clerk.before_commit.append(self.crawl.flush)
         return await self._scheduler.drain(run, self.crawl, self._launch)
 
     def summary(self) -> dict[str, Any]:
         if self.crawl is None:
             return {}
+        self.run.backend.wind_up(self.crawl.frontier)
         weights = self.crawl.strategy.weights()
         for entry in self.crawl.frontier.get(weights).values():
             self.run.store.update_record(entry.url, {"weight": weights[entry.id]})
@@ -161,6 +162,8 @@ class TraversalSpider(RunSpider):
         def step() -> None:
             assert self.crawl is not None
             self._scheduler.note_rest(self.crawl, entry.host)
+            if self._is_forgotten(entry):
+                return
             if cause is None:
                 self.crawl.release(entry.id)
             elif self.crawl.fail(entry.id):
@@ -172,10 +175,19 @@ class TraversalSpider(RunSpider):
         if cause is not None:
             await self.run.commit(lazily=True)
 
+    def _is_forgotten(self, entry: Entry) -> bool:
+        """If Redis has lost its latest writes, the entry's id may be gone, or be another URL's."""
+        if not (self.crawl and self.run.backend.shared):
+            return False
+        known = self.crawl.frontier.get([entry.id]).get(entry.id)
+        return known is None or known.url != entry.url
+
     def settle(self, record: Record) -> bool:
         download = record.download
         assert self.crawl and download and download.lease
         self._scheduler.note_rest(self.crawl, download.lease.host)
+        if self._is_forgotten(download.lease):
+            return False
         finished = self.crawl.finish(
             download.lease.id,
             download.document,

@@ -84,6 +84,9 @@ class Frontier(Protocol):
     def leased(self) -> list[Entry]:
         """The entries that any worker holds."""
 
+    def leased_elsewhere(self) -> list[Entry]:
+        """The entries that other workers hold."""
+
     def heads(self) -> Iterator[tuple[Rank, str, float]]:
         """For each host with a queue, by rank: its first entry's rank, its name, and the
         time at which its rest ends. Do not write while iterating."""

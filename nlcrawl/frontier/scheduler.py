@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
@@ -15,6 +15,7 @@ from scrapy.crawler import Crawler
 from nlcrawl.fetch.hosts import Hosts
 from nlcrawl.frontier.crawl import Crawl, Leases
 from nlcrawl.frontier.protocol import Entry
+from nlcrawl.run.backend import SeedFeed
 from nlcrawl.run.folder import Run
 
 # Other workers cannot wake this one, so it looks again, ever less often while it finds nothing.
@@ -65,7 +66,7 @@ class FrontierScheduler(BaseScheduler):
             self._changed.clear()
             leases = Leases()
             if (room := self._window - self._open_leases) > 0:
-                leases = await run.call(self._lease, crawl, room)
+                leases = await run.call(self._lease, crawl, room, run.backend.seed_feed)
             if leases.finish_reason and not self._open_leases:
                 return leases.finish_reason
             self._open_leases += len(leases.entries)
@@ -90,5 +91,16 @@ class FrontierScheduler(BaseScheduler):
         if seconds := self._hosts.wait(host):
             crawl.frontier.rest(host, time.time() + seconds)
 
-    def _lease(self, crawl: Crawl, room: int) -> Leases:
-        return crawl.lease(room, now=time.time(), capacity=self._hosts.capacity)
+    def _lease(self, crawl: Crawl, room: int, feed: SeedFeed | None) -> Leases:
+        if feed:
+            if urls := feed.take():
+                crawl.seed(urls)
+            self._hosts.addresses.trust(feed.new_hosts())
+        elsewhere = Counter(entry.host for entry in crawl.frontier.leased_elsewhere())
+
+        def capacity(host: str) -> int:
+            """A delay holds for all workers together, and a concurrency for each."""
+            return self._hosts.capacity(host) + (0 if self._hosts.delay(host) else elsewhere[host])
+
+        leases = crawl.lease(room, now=time.time(), capacity=capacity)
+        return Leases() if feed and feed.has_more and leases.finish_reason == "finished" else leases

@@ -25,6 +25,7 @@ _LEAST: dict[str, tuple[type, float]] = {
     "PARSER_PROCESSES": (int, 0),
     "PARSER_TIMEOUT": (float, 0.1),
     "RETRY_TIMES": (int, 0),
+    "SERVER_PATIENCE": (float, 0),
 }
 _SECRET_WORDS = ("KEY", "PASS", "SECRET", "TOKEN")
 _NOT_REPEATED = ("FEEDS", "JOBDIR", "LOG_ENABLED", "LOG_FILE", "LOG_LEVEL")

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -63,7 +63,10 @@ class Opening(Generic[A]):
     def _agree(self, identity: Identity, state: State) -> None:
         """Inside the transaction, so that workers that start together take the first one's seed."""
         if shared := Identity.load(state):
+            prepared = self.arguments
             self._adopt(shared)
+            if replace(prepared, seed=self.arguments.seed) != self.arguments:
+                raise UsageError(f"Give this worker its run's arguments, as in: {shared.command}")
             identity.check_resumes(shared, self.folder)
         identity.given = without_secrets(self._given)
         identity.arguments = asdict(self._schema.parse(identity.given)) | {"run": str(self.folder)}

@@ -78,6 +78,7 @@ class RunSpider(Spider):
         spider.facts["DUPLICATE_SHINGLE_SIZE"] = str(config.shingle_size)
         spider.prepare()
         spider.run = opening.open(spider.facts)
+        spider.notes += spider.run.backend.warnings
         spider.arguments = opening.arguments  # now with the seed that the workers agreed on
 
         secrets = configure.secrets_of(settings).union(*(each.secrets for each in spider.engines))
@@ -157,6 +158,8 @@ class RunSpider(Spider):
         """End the run soon. The first reason given is the one that counts."""
         if self.finish_reason is None:
             self.finish_reason = reason
+            if reason == "interrupted" or self.error:
+                self.run.backend.stop_waiting()
             self._outbox.put_nowait(None)
             if self._working:
                 self._working.cancel()

@@ -101,8 +101,10 @@ class LiveWorld:
                 self._asked_for.add(url)
                 self.downloads_left -= 1
             admitted.append(url)
-        # More than the window, since some of them wait for a resting host.
-        return await self._each(self._get, admitted, 8 * self._window)
+        # More than the window, since some of them wait for a resting host. But in a fleet, what
+        # one worker has taken on is kept from the others.
+        at_once = self._window if self._run.backend.shared else 8 * self._window
+        return await self._each(self._get, admitted, at_once)
 
     async def _get(self, url: str) -> Candidate | None:
         candidate = await self._candidates.get(url)

@@ -25,8 +25,13 @@ class Backends:
             self._open.pop(0).close()
 
 
-@pytest.fixture(params=["sqlite"])
+@pytest.fixture(params=["sqlite", "mongodb", "fleet"])
 def backends(request, tmp_path):
-    backends = Backends(tmp_path, {})
+    settings = {"LEASE_SECONDS": 30, "SERVER_PATIENCE": 60}
+    if request.param != "sqlite":
+        settings["MONGO_URI"] = request.getfixturevalue("mongo_uri")
+    if request.param == "fleet":
+        settings["REDIS_URL"] = request.getfixturevalue("redis").url
+    backends = Backends(tmp_path, settings)
     yield backends
     backends.close()

@@ -1,6 +1,7 @@
 """One suite for every store and every `State`."""
 
 import asyncio
+import random
 
 import pytest
 
@@ -110,3 +111,21 @@ def test_half_a_step_is_never_committed(backends):
     asyncio.run(work())
     backend = backends.open()
     assert backend.clerk.run_now(lambda: dict(backend.state.table("t").items())) == {"whole": b""}
+
+
+def test_a_document_past_mongodbs_limit_and_awkward_keys(backends):
+    backend = backends.open()
+    url, packed = "http://a.example/$x.\x00" + "y" * 5000, random.Random(0).randbytes(17 * 2**20)
+    backend.clerk.run_now(lambda: backend.store.put_document(url, packed))
+    backend.clerk.run_now(lambda: backend.store.put_record(Record(url)))
+    store = backends.open().store
+    assert store.document(url) == packed
+    assert urls(store) == [url]
+    assert store.document(url[:-1]) is None
+
+
+def test_many_records_stream_in_order(backends):
+    backend = backends.open()
+    names = [str(number) for number in range(2100, 0, -1)]
+    backend.clerk.run_now(lambda: [backend.store.put_record(Record(name)) for name in names])
+    assert urls(backend.store) == names

@@ -1,0 +1,1 @@
+"""Runs that keep their records on MongoDB, and workers that share a run through Redis."""

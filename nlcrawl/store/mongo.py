@@ -1,0 +1,245 @@
+"""The store on MongoDB. A URL is one document, so it is a record or a failure, never both."""
+
+import logging
+import threading
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from nlcrawl.errors import NewerFormatError, NlcrawlError, Unreachable, UsageError
+from nlcrawl.items import FIELDS, Record
+from nlcrawl.search.redact import redact_text, secrets_in
+
+# Its import warns about its own use of `cryptography`, which a user can do nothing about.
+with warnings.catch_warnings(action="ignore"):
+    import gridfs
+    from pymongo import MongoClient, UpdateOne, WriteConcern, errors
+
+# Scrapy's root logger lets everything through, and pymongo would then format every command.
+logging.getLogger("pymongo").setLevel(logging.WARNING)
+
+FORMAT = 1
+"""The version of a run's part of the collections, kept in its document in `runs`."""
+
+_LARGEST_INLINE = 8 * 2**20  # a document holds 16 MB at most
+_PAGE = 2000
+_OPTIONS = {"serverSelectionTimeoutMS": 3000, "connectTimeoutMS": 3000, "socketTimeoutMS": 120_000}
+_NOT_AUTHORISED = (13, 18)
+_RESTARTING = (91, 189, 11600, 11602)
+
+Row = dict[str, Any]
+
+
+class MongoStore:
+    """Writes wait in memory until a commit or a read, and then go out in one journaled request.
+
+    In the collection `pages`, `kind` says what a URL is, and `order` when it first became so.
+    """
+
+    def __init__(self, uri: str, run_id: str) -> None:
+        self._secrets = secrets_in(uri)
+        self._run = run_id
+        self._pending: list[tuple[str, Row, bool]] = []
+        self._lock = threading.RLock()
+        self._client = _client(uri)
+        seeds = self._client.topology_description.server_descriptions()
+        self._name = "MongoDB at " + (",".join(f"{h}:{p}" for h, p in seeds) or "MONGO_URI")
+        durable = WriteConcern(**{**self._client.write_concern.document, "j": True})
+        self._database = self._client.get_default_database("nlcrawl", write_concern=durable)
+        self._pages, self._runs = self._database["pages"], self._database["runs"]
+        try:
+            if (found := (self.registration() or {}).get("format", FORMAT)) > FORMAT:
+                raise NewerFormatError(f"The run {run_id} in {self._name}", found, FORMAT)
+        except NlcrawlError:
+            self.close()
+            raise
+
+    def registration(self) -> Row | None:
+        with self._errors():
+            return self._runs.find_one({"_id": self._run})
+
+    def register(self, **facts: str) -> None:
+        """Make the run's place. Call it before the first write."""
+        with self._errors():
+            self._pages.create_index(["run", "url"], unique=True)
+            self._pages.create_index(["run", "kind", "order"])
+            change = {"$set": {"format": FORMAT, **facts}}
+            self._runs.update_one({"_id": self._run}, change, upsert=True)
+
+    def missing(self) -> NlcrawlError:
+        return NlcrawlError(
+            f"{self._name} does not hold all of the run {self._run}: give the MONGO_URI that it "
+            "began with, restore MongoDB's data, or start again with another run=."
+        )
+
+    def is_empty(self) -> bool:
+        with self._reading():
+            return self._pages.find_one({"run": self._run}, {"_id": 1}) is None
+
+    def put_record(self, record: Record) -> None:
+        change = {"$set": {"kind": "record", **record.as_dict()}, "$unset": {"cause": 1}}
+        self._write(record.url, change)
+
+    def update_record(self, url: str, values: Mapping[str, Any]) -> None:
+        if unknown := values.keys() - FIELDS:
+            raise KeyError(unknown)
+        self._write(url, {"$set": dict(values)}, create=False)
+
+    def keep_records(self, urls: Collection[str]) -> None:
+        kept = set(urls)
+        self.forget([row["url"] for row in self._rows("record", ["url"]) if row["url"] not in kept])
+
+    def forget(self, urls: Iterable[str]) -> None:
+        """Make these URLs neither records nor failures."""
+        change = {"$unset": dict.fromkeys(("kind", "order", "cause", *FIELDS[1:]), 1)}
+        for url in urls:
+            self._write(url, change, create=False)
+
+    def record(self, url: str) -> Record | None:
+        with self._reading():
+            row = self._pages.find_one({"run": self._run, "url": url, "kind": "record"}, FIELDS)
+        return None if row is None else _record(row)
+
+    def records(self) -> Iterator[Record]:
+        return map(_record, self._rows("record", FIELDS))
+
+    def count_records(self) -> int:
+        return self._count("record")
+
+    def count_failures(self) -> int:
+        return self._count("failure")
+
+    def put_document(self, url: str, packed: bytes) -> None:
+        if len(packed) <= _LARGEST_INLINE:
+            self._write(url, {"$set": {"document": packed}})
+        else:
+            with self._errors():
+                self._write(url, {"$set": {"document": self._files.put(packed, run=self._run)}})
+
+    def document(self, url: str) -> bytes | None:
+        with self._reading():
+            row = self._pages.find_one({"run": self._run, "url": url}, ["document"]) or {}
+            kept = row.get("document")
+            return kept if kept is None or isinstance(kept, bytes) else self._files.get(kept).read()
+
+    def put_failure(self, url: str, cause: str) -> None:
+        values = {"kind": "failure", "cause": cause}
+        self._write(url, {"$set": values, "$unset": dict.fromkeys(FIELDS[1:], 1)})
+
+    def failures(self) -> Iterator[tuple[str, str]]:
+        return ((row["url"], row["cause"]) for row in self._rows("failure", ["url", "cause"]))
+
+    def put_file(self, name: str, body: bytes) -> None:
+        with self._errors():
+            if not self._files.exists(filename=f"{self._run}/{name}"):
+                self._files.put(body, filename=f"{self._run}/{name}", run=self._run)
+
+    def file(self, name: str) -> bytes | None:
+        with self._errors():
+            found = self._files.find_one({"filename": f"{self._run}/{name}"})
+            return None if found is None else found.read()
+
+    def commit(self) -> None:
+        with self._lock, self._errors():
+            if self._pending:
+                self._pages.bulk_write(self._requests(self._reserve(len(self._pending))))
+                self._pending.clear()
+
+    def rollback(self) -> None:
+        """Drop the writes that have not gone out."""
+        with self._lock:
+            self._pending.clear()
+
+    def close(self) -> None:
+        self._client.close()
+
+    @cached_property
+    def _files(self) -> gridfs.GridFS:
+        return gridfs.GridFS(self._database, "blobs")
+
+    def _write(self, url: str, change: Row, *, create: bool = True) -> None:
+        with self._lock:
+            self._pending.append((url, change, create))
+
+    def _reserve(self, count: int) -> Iterator[int]:
+        """Numbers for `order`. The journaled write that uses them makes this one durable too."""
+        runs = self._runs.with_options(write_concern=WriteConcern(w=1))
+        before = runs.find_one_and_update({"_id": self._run}, {"$inc": {"writes": count}})
+        if before is None:
+            raise self.missing()
+        return iter(range(before.get("writes", 0), before.get("writes", 0) + count))
+
+    def _requests(self, numbers: Iterator[int]) -> list[UpdateOne]:
+        requests = []
+        for url, change, create in self._pending:
+            if "kind" in change.get("$set", ()):
+                change = {**change, "$min": {"order": next(numbers)}}
+            which: Row = {"run": self._run, "url": url}
+            if not create:
+                which["kind"] = "record" if "$set" in change else {"$exists": True}
+            requests.append(UpdateOne(which, change, upsert=create))
+        return requests
+
+    def _count(self, kind: str) -> int:
+        with self._reading():
+            return self._pages.count_documents({"run": self._run, "kind": kind})
+
+    def _rows(self, kind: str, fields: Iterable[str]) -> Iterator[Row]:
+        """A page at a time, since a cursor would time out under a slow reader."""
+        last = -1
+        while True:
+            which = {"run": self._run, "kind": kind, "order": {"$gt": last}}
+            with self._reading():
+                rows = list(self._pages.find(which, ["order", *fields]).sort("order").limit(_PAGE))
+            yield from rows
+            if len(rows) < _PAGE:
+                return
+            last = rows[-1]["order"]
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        self.commit()
+        with self._errors():
+            yield
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except errors.PyMongoError as error:
+            raise _explain(error, self._name, lambda t: redact_text(t, self._secrets)) from None
+
+
+def _record(row: Row) -> Record:
+    return Record(*map(row.get, FIELDS))  # type: ignore[arg-type]
+
+
+def _client(uri: str) -> MongoClient[Row]:
+    options: Row = {
+        name: value for name, value in _OPTIONS.items() if name.lower() not in uri.lower()
+    }
+    try:
+        if not uri.startswith(("mongodb://", "mongodb+srv://")):
+            raise ValueError
+        return MongoClient(uri, appname="nlcrawl", **options)
+    except (errors.PyMongoError, ValueError, OSError):
+        # Its own message may quote a part of the password.
+        raise UsageError(
+            "MONGO_URI is not valid: give mongodb://HOST:27017/DATABASE, with any user and "
+            "password percent-encoded."
+        ) from None
+
+
+def _explain(error: errors.PyMongoError, name: str, redact: Callable[[str], str]) -> NlcrawlError:
+    details = getattr(error, "details", None) or {}
+    if isinstance(error, errors.BulkWriteError):
+        details = [*details["writeErrors"], *details["writeConcernErrors"]][0]
+    code = details.get("code") if isinstance(details, Mapping) else None
+    if isinstance(error, errors.ConnectionFailure) or code in _RESTARTING:
+        return Unreachable(name, "MONGO_URI")
+    if code in _NOT_AUTHORISED:
+        return NlcrawlError(f"{name} denies access: check the user and password in MONGO_URI.")
+    cause = redact(str(details.get("errmsg") if code else error))[:200]
+    return NlcrawlError(f"{name} refuses ({cause}): check MONGO_URI and the server's log.")
