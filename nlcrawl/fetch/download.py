@@ -49,6 +49,9 @@ class Download:
         return record
 
 
+CUT_SHORT = "the body was cut short"
+
+
 class FetchFailed(exceptions.IgnoreRequest):
     """The URL gives no record. The message is its cause in failures.csv."""
 
@@ -64,7 +67,7 @@ _CAUSES = {
     exceptions.CannotResolveHostError: "the host name does not resolve",
     exceptions.DownloadTimeoutError: "timeout: the reply took longer than DOWNLOAD_TIMEOUT",
     exceptions.DownloadCancelledError: "too large: the body is past DOWNLOAD_MAXSIZE",
-    exceptions.ResponseDataLossError: "the body was cut short",
+    exceptions.ResponseDataLossError: CUT_SHORT,
 }
 
 
@@ -78,8 +81,6 @@ def cause_of(error: BaseException) -> str:
         return "the certificate is not valid" if "CertificateError" in text else "cannot connect"
     if "max redirections" in text:
         return "too many redirects"
-    if "during decompression" in text:
-        return "too large: the body unpacks past DOWNLOAD_MAXSIZE"
     if isinstance(error, exceptions.IgnoreRequest):
         return text or "a middleware refused it"
     return f"broken reply: {' '.join(text.split())[:120] or type(error).__name__}"

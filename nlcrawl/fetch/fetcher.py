@@ -12,7 +12,7 @@ from scrapy.http import Response
 from nlcrawl.content.urls import host_of
 from nlcrawl.duplicates.config import DuplicateConfig
 from nlcrawl.errors import NlcrawlError
-from nlcrawl.fetch.download import Download, FetchFailed, cause_of, status_cause
+from nlcrawl.fetch.download import CUT_SHORT, Download, FetchFailed, cause_of, status_cause
 from nlcrawl.fetch.hosts import Hosts
 from nlcrawl.fetch.parsers import Parsers
 from nlcrawl.run.identity import now
@@ -66,7 +66,7 @@ class Fetcher:
         if not 200 <= response.status < 300 or response.status == 206:
             raise FetchFailed(status_cause(response.status))
         if {"dataloss", "download_stopped"} & set(response.flags):
-            raise FetchFailed("the body was cut short")
+            raise FetchFailed(CUT_SHORT)
         headers = [
             (name.decode("latin-1"), value.decode("latin-1"))
             for name, values in response.headers.items()

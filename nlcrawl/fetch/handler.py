@@ -1,8 +1,10 @@
 """Scrapy's aiohttp download handler, bound to the checked addresses and to the hosts' turns."""
 
 import socket
+from collections.abc import AsyncIterator
 from urllib.parse import urlsplit
 
+from aiohttp import ClientResponse
 from aiohttp.abc import AbstractResolver, ResolveResult
 from scrapy import Request
 from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler
@@ -13,6 +15,7 @@ from nlcrawl import demo
 from nlcrawl.content.urls import host_of
 from nlcrawl.fetch.addresses import AddressPolicy
 from nlcrawl.fetch.hosts import Hosts
+from nlcrawl.fetch.large import LargeBodies
 
 
 class _CheckedResolver(AbstractResolver):
@@ -46,6 +49,7 @@ class DownloadHandler(AiohttpDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._hosts = Hosts.of(crawler)
+        self._large = LargeBodies(crawler.settings.getint("DOWNLOAD_MAXSIZE"))
         # Scrapy builds the connector and takes no options for it. Its slots already limit
         # connections, and a wait for the pool would count against DOWNLOAD_TIMEOUT.
         vars(self._session.connector).update(
@@ -58,4 +62,9 @@ class DownloadHandler(AiohttpDownloadHandler):
         if request.meta.get("search_api"):
             return await super().download_request(request)
         async with self._hosts.turn(host_of(request.url)):
-            return await super().download_request(request)
+            response = await super().download_request(request)
+            self._large.note(response)
+            return response
+
+    def _iter_body_chunks(self, response: ClientResponse) -> AsyncIterator[bytes]:  # type: ignore[override]
+        return self._large.meter(response.content.iter_any())

@@ -5,7 +5,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-_FILES = ("report.html", "manifest.csv", "summary.json", "failures.csv", "queries.csv", "files/")
+_FILES = (
+    "report.html",
+    "manifest.csv",
+    "changes.csv",
+    "summary.json",
+    "failures.csv",
+    "queries.csv",
+    "files/",
+)
 
 
 def count(number: int, noun: str) -> str:

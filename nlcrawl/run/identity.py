@@ -17,6 +17,7 @@ from nlcrawl.state import State
 from nlcrawl.store.database import Database
 
 DATABASE = "run.sqlite"
+_OWN_COMMAND = ("compare", "refetch")
 _USER_INFO = re.compile(r"(?<=://)[^/?#\s]*@")
 
 
@@ -90,7 +91,7 @@ def without_secrets(given: Mapping[str, str]) -> dict[str, str]:
 
 def command_line(spider: str, given: Mapping[str, str], settings: Mapping[str, str]) -> str:
     """The shell command that runs this spider with these arguments and settings."""
-    words = [program_name(), "crawl", spider]
+    words = [program_name(), *([] if spider in _OWN_COMMAND else ["crawl"]), spider]
     for flag, values in (("-a", given), ("-s", settings)):
         for name, value in values.items():
             words += [flag, f"{name}={value}"]

@@ -11,8 +11,8 @@ from nlcrawl.run.bridge import together
 from nlcrawl.run.spider import RunSpider
 from nlcrawl.store.packing import unpack
 
-_SEED_PAGES = 20
-_LONGEST_EXAMPLE = 50_000  # characters
+SEED_PAGES = 20
+LONGEST_EXAMPLE = 50_000  # characters
 _LONGEST_LIST = 1_000_000  # bytes
 
 
@@ -43,7 +43,7 @@ class TopicSource:
         return Topic(self._query, tuple(texts), self._spider.arguments.lang)
 
     async def _read_examples(self, seeds: list[str]) -> list[str]:
-        urls = self._urls if self.is_given else seeds[:_SEED_PAGES]
+        urls = self._urls if self.is_given else seeds[:SEED_PAGES]
         texts = dict(zip(urls, await together(map(self._fetch, urls)), strict=True))
         for file in self._files:
             digest = await self._spider.fetcher.parsers.digest(
@@ -60,7 +60,7 @@ class TopicSource:
                 raise NlcrawlError(f"No example can be read: {problems[0]}. Check examples=.")
             for problem in problems:
                 self._spider.say(f"Warning: this example is left out: {problem}.")
-        return [text[:_LONGEST_EXAMPLE] for text in texts.values() if text.strip()]
+        return [text[:LONGEST_EXAMPLE] for text in texts.values() if text.strip()]
 
     def _failed(self, url: str) -> bool:
         return isinstance(self.fetched.get(url), FetchFailed)

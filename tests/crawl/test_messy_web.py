@@ -6,9 +6,14 @@ import resource
 import time
 import zlib
 
+import brotli
+import pytest
+from nlcrawl.middlewares.compression import HttpCompressionMiddleware
+
 from nlcrawl.duplicates.config import DuplicateConfig
+from nlcrawl.fetch.download import FetchFailed
 from nlcrawl.fetch.parsers import Parsers
-from nlcrawl.store.packing import unpack
+from nlcrawl.store.packing import unpack, zstd
 from tests.harness.site import Reply, page, prose, redirect
 
 MEGABYTE = bytes(2**20)
@@ -63,6 +68,40 @@ def test_each_broken_reply_costs_one_line(crawl, serve):
     assert len(result.failures) == len(broken)
     for path, (_, cause) in broken.items():
         assert cause in result.failures[site.url(path)], path
+
+
+@pytest.mark.parametrize(
+    ("encoding", "compress"),
+    [
+        (b"gzip", gzip.compress),
+        (b"gzip", lambda body: gzip.compress(body[:9]) + gzip.compress(body[9:])),
+        (b"deflate", zlib.compress),
+        (b"deflate", lambda body: zlib.compress(body, wbits=-15)),
+        (b"br", lambda body: brotli.compress(body, quality=1)),
+        (b"zstd", zstd.compress),
+    ],
+)
+def test_an_encoded_body_is_whole_or_a_failure(encoding, compress):
+    body = prose(1, 2000).encode() * 300
+    packed, decode = compress(body), HttpCompressionMiddleware._decode
+    assert decode(packed, encoding, len(body)) == body
+    with pytest.raises(FetchFailed, match="too large"):
+        decode(packed, encoding, len(body) - 1)
+    for length in (len(packed) // 2, len(packed) - 1):
+        with pytest.raises(FetchFailed, match="cut short"):
+            decode(packed[:length], encoding, 0)
+
+
+def test_large_files_arrive_whole_within_a_gigabyte_of_memory(crawl, serve):
+    files = {
+        f"/{number}": raw(b"", lambda n=number: [bytes([0, n]), *[MEGABYTE] * 200])
+        for number in range(4)
+    }
+    site = serve({"/": page(files), **files})
+    given = {"strategy": "bfs", "seeds": site.url(), "filetype": "none"}
+    result = crawl("traversal", options={"preexec_fn": cap_memory}, **given)
+    assert [int(record["size"]) for record in result.records[1:]] == [200 * 2**20 + 2] * 4
+    assert not list((result.folder / "files").iterdir())
 
 
 def test_floods_are_refused_within_a_gigabyte_of_memory(crawl, serve):

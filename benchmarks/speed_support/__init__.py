@@ -1,0 +1,1 @@
+"""The servers, peers and meters of the speed benchmarks."""

@@ -1,0 +1,76 @@
+"""Content encodings, undone strictly."""
+
+import zlib
+from collections.abc import Iterator
+from io import BytesIO
+
+import brotli
+from scrapy.downloadermiddlewares import httpcompression
+
+from nlcrawl.fetch.download import CUT_SHORT, FetchFailed
+from nlcrawl.store.packing import zstd
+
+_CHUNK = 2**20
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+class HttpCompressionMiddleware(httpcompression.HttpCompressionMiddleware):
+    """Scrapy's returns what it can of a stream that was cut short, and we would save that."""
+
+    @staticmethod
+    def _decode(body: bytes, encoding: bytes, max_size: int) -> bytes:
+        if not body:
+            return body
+        decoded = BytesIO()
+        try:
+            for chunk in _DECODERS.get(encoding, _gzip)(body):
+                decoded.write(chunk)
+                if 0 < max_size < decoded.tell():
+                    decoded.close()  # a traceback would keep it in memory
+                    raise FetchFailed("too large: the body unpacks past DOWNLOAD_MAXSIZE")
+        except EOFError:
+            raise FetchFailed(CUT_SHORT) from None
+        except (zlib.error, brotli.error, zstd.ZstdError):
+            raise FetchFailed(f"broken reply: it is not {encoding.decode()}") from None
+        return decoded.getvalue()
+
+
+def _inflate(data: bytes, window_bits: int) -> Iterator[bytes]:
+    stream = zlib.decompressobj(window_bits)
+    while not stream.eof:
+        chunk = stream.decompress(data, _CHUNK)
+        data = stream.unconsumed_tail
+        if not chunk and not data and not stream.eof:
+            raise EOFError
+        yield chunk
+        if stream.eof and stream.unused_data.startswith(_GZIP_MAGIC):  # another member follows
+            data, stream = stream.unused_data, zlib.decompressobj(window_bits)
+
+
+def _gzip(data: bytes) -> Iterator[bytes]:
+    return _inflate(data, 16 + zlib.MAX_WBITS)
+
+
+def _deflate(data: bytes) -> Iterator[bytes]:
+    # Some servers leave out the zlib header, and browsers accept that.
+    has_header = data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
+    return _inflate(data, zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
+
+
+def _brotli(data: bytes) -> Iterator[bytes]:
+    stream = brotli.Decompressor()
+    while not stream.is_finished():
+        chunk = stream.process(data, output_buffer_limit=_CHUNK)
+        if not chunk and not stream.is_finished():
+            raise EOFError
+        data = b""
+        yield chunk
+
+
+def _zstd(data: bytes) -> Iterator[bytes]:
+    with zstd.ZstdFile(BytesIO(data)) as stream:
+        while chunk := stream.read(_CHUNK):
+            yield chunk
+
+
+_DECODERS = {b"deflate": _deflate, b"br": _brotli, b"zstd": _zstd}
