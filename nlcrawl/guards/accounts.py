@@ -9,6 +9,8 @@ ALLOWANCE = 30
 DOUBT = 8
 """The debt from which a pattern is in doubt."""
 
+_BARREN_TIER = 4
+"""Pages that say little go well before those that say nothing."""
 _REFUND = 5
 _MAX_CREDIT = 10
 _MAX_ACCOUNTS = 256
@@ -19,9 +21,10 @@ class Account(msgspec.Struct, array_like=True, gc=False):
     debt grows only while fewer than one page in six is fruitful."""
 
     debt: float = 0.0
+    pages: int = 0
+    """Those that added to the debt. They include the barren ones, and those the duplicates."""
     barren: int = 0
     duplicates: int = 0
-    """How many of the barren pages were duplicates."""
     review_at: float = 0.0
     """The debt at which to ask whether the crawl has anything better to do."""
     trap: bool = False
@@ -33,7 +36,16 @@ class Account(msgspec.Struct, array_like=True, gc=False):
     def tier(self) -> int:
         """One more for each doubling of the debt. So an endless trap yields to everything else
         that was put last, and what was put there by mistake gets its turn."""
-        return 1 + int(math.log2(max(self.debt / ALLOWANCE, 1))) if self.trap else 0
+        if not self.trap:
+            return 0
+        first = _BARREN_TIER if 2 * self.barren > self.pages else 1
+        return first + int(math.log2(max(self.debt / ALLOWANCE, 1)))
+
+    @property
+    def reason(self) -> str:
+        if 2 * self.duplicates > self.pages:
+            return "duplicates"
+        return "no new text" if 2 * self.barren > self.pages else "little new text"
 
     @property
     def proven(self) -> bool:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nlcrawl.content.words import word_hashes
 
 _BITS = 1 << 17
-_DIGITS = re.compile(r"[0-9]+")
+_NUMBER = re.compile(r"[0-9](?<!\w[0-9])[0-9]*")  # the digit comes first for speed
 _LONGEST_READ = 50_000
 _MAX_REMEMBERED = 512
 """Of one page's words and pairs, so that a few long pages do not fill the memory."""
@@ -31,7 +31,7 @@ class Memory(msgspec.Struct, array_like=True):
         """
         if len(text) > _LONGEST_READ:
             return 1.0
-        words = word_hashes(_DIGITS.sub("0", text))
+        words = word_hashes(_NUMBER.sub("0", text))
         bits = np.frombuffer(self.bits, np.uint8)
         free = 1 - int(np.bitwise_count(bits.view(np.uint64)).sum()) / _BITS
         if free < 0.5:

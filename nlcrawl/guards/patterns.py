@@ -12,9 +12,9 @@ _MANY_PARAMETERS = 3
 _LONGEST = 200
 
 
-def key_of(url: str) -> str:
+def key_of(text: str) -> str:
     """A short key for a table."""
-    return blake2b(url.encode(), digest_size=8).hexdigest()
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
 
 
 def parts_of(url: str) -> tuple[str, str, str]:

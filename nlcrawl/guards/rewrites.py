@@ -83,6 +83,10 @@ class Mirror(_Rewrite, frozen=True):
     copy: str
     source: str
 
+    @property
+    def reverse(self) -> "Mirror":
+        return Mirror(self.source, self.copy)
+
     def apply(self, url: str) -> tuple[str, str]:
         inside_source = len(self.source) > len(self.copy) and url.startswith(self.source)
         if inside_source or not url.startswith(self.copy):

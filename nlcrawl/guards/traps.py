@@ -25,7 +25,7 @@ _READ_ONE_IN = 16
 _YOUNG_SITE = 10
 """Sites with fewer pages share one memory."""
 _RICH_WORDS, _RICH_PAGES = 40, 3
-_BESIDE_A_TRAP = 12
+_BESIDE_A_TRAP = 16
 """The allowance on a site that has a trap already: one trap has many patterns."""
 _PATIENCE = 200
 """The allowance where the evidence of anything better is weak."""
@@ -82,7 +82,7 @@ class Traps:
             self._state.table("barren_pages").put(key_of(entry.url), b"")
         elif all(target.id < visit.first_new_id for _, target in visit.links):
             return None  # a short page that leads nowhere new cannot hold the crawl
-        debt = self._charge(visit, origin, patterns, 1 - novelty)
+        debt = self._charge(visit, origin, patterns, novelty)
         if barren and debt >= DOUBT and self._rich_pages() >= _RICH_PAGES:
             visit.trust = 0.0
         return "trap" if barren and self._trap_of(entry) else None
@@ -96,10 +96,8 @@ class Traps:
             {
                 "host": origin if origin == _ALL_SITES else host_of(f"{origin}/"),
                 "pattern": pattern,
-                "reason": "duplicates"
-                if 2 * account.duplicates > account.barren
-                else "no new text",
-                "pages": account.barren,
+                "reason": account.reason,
+                "pages": account.pages,
             }
             for origin, site in self._sites.items()
             for pattern, account in site.accounts.items()
@@ -135,15 +133,18 @@ class Traps:
             if site.traps < traps:
                 reconsider(self._frontier, None if key == _ALL_SITES else key, visit)
 
-    def _charge(self, visit: Visit, origin: str, patterns: tuple[str, ...], loss: float) -> float:
+    def _charge(
+        self, visit: Visit, origin: str, patterns: tuple[str, ...], novelty: float
+    ) -> float:
         """Returns the largest of the debts that grew."""
         largest = 0.0
         for key, chain in self._chains(visit.entry, origin, patterns):
             site = self._sites.edit(key)
             for pattern in chain:
                 account = site.account(pattern)
-                account.debt += loss
-                account.barren += 1
+                account.debt += (1 - novelty) ** 2
+                account.pages += 1
+                account.barren += novelty < _BARREN
                 account.duplicates += bool(visit.duplicate_of)
                 largest = max(largest, account.debt)
                 allowance = _BESIDE_A_TRAP if site.traps else ALLOWANCE
