@@ -114,12 +114,14 @@ def encodings(folder: Path) -> Outcomes:
     for path in sorted(folder.glob("*.dat")):
         for case in path.read_bytes().split(b"#data\n")[1:]:
             body, _, label = case.partition(b"\n#encoding\n")
-            found, text = decode(body, "text/html")
+            found, _ = decode(body, "text/html")
             expected = resolve_encoding(label.split()[0].decode())
             if found == expected:
                 kind = PASS
-            elif expected == "cp1252" and text == body.decode(expected):
-                kind = "undeclared ASCII is called UTF-8; the text is the same"
+            elif expected == "cp1252" and re.search(rb'Content-Type "|charset=[\w-]+$', body):
+                kind = "a slightly malformed meta is believed"
+            elif re.search(rb'content="[^"]*charset=\'', body):
+                kind = "a label in quotes inside `content` is missed"
             elif re.search(rb"<(script|style)[^<]*<meta", body):
                 kind = "a meta inside a script or style is ignored"
             else:

@@ -8,16 +8,19 @@ MAX_SIZE = 256 * MEGABYTE
 MAX_UNPACKED_SIZE = 256 * MEGABYTE
 """Bytes of XML inside one zipped document. Pictures are not unpacked and do not count."""
 
-MAX_MARKUP_SIZE = 64 * MEGABYTE
-"""Bytes in one HTML page or RTF file."""
+MAX_MARKUP_SIZE = 32 * MEGABYTE
+"""Bytes in one HTML page. Of XML and plain text, this much is read."""
 
-MAX_TAGS = 1_000_000
-"""Tags in one HTML page."""
+MAX_ELEMENTS = 400_000
+"""Elements in one HTML page."""
+
+MAX_ATTRIBUTES = 5_000
+"""Attributes of one HTML element."""
 
 MAX_NESTING = 5_000
 """Elements open at once. Browsers flatten a page at 512."""
 
-MAX_TEXT_LENGTH = 32_000_000
+MAX_TEXT_LENGTH = 20_000_000
 """Characters of text kept from one document."""
 
 MAX_LINKS = 100_000

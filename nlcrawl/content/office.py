@@ -1,30 +1,40 @@
 """Text of Microsoft Office and OpenDocument files."""
 
 import io
+import re
+import struct
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, cast
 
 import office_oxide
+import olefile
 
 from nlcrawl.content.document import Document
+from nlcrawl.content.encoding import codec_of
 from nlcrawl.content.filetype import COMPOUND_FILE
-from nlcrawl.content.limits import MAX_UNPACKED_SIZE, PastLimit, Unreadable
+from nlcrawl.content.limits import MAX_UNPACKED_SIZE, MEGABYTE, PastLimit, Unreadable
 from nlcrawl.content.xml import XmlText
 
-_SECTOR = 512
+_CODE_PAGE_PROPERTY, _TITLE_PROPERTY = 1, 2
+_WIDE_STRING = 0x1F
+_MACINTOSH_WORD_6 = re.compile(rb"\xdc\xa5.{18}\x00\x01", re.DOTALL)
+"""It has its own character set, which office-oxide takes for that of Windows."""
+
+_LARGEST_HELD_IN_MEMORY = 40 * MEGABYTE
+"""Of XML. office-oxide needs up to twenty times that, so a larger document is read as a stream."""
+
+_TEXT_PARTS = {
+    "docx": re.compile(r"word/(document|footnotes|endnotes)\d*\.xml"),
+    "pptx": re.compile(r"ppt/(slides|notesSlides)/\w+\.xml"),
+    "xlsx": re.compile(r"xl/sharedStrings\.xml"),
+}
+_OOXML_INLINE = frozenset({"r", "t", "hyperlink", "ins", "proofErr", "lastRenderedPageBreak"})
+_OOXML_UNSHOWN = frozenset({"rPr", "instrText", "del", "Fallback", "rPh", "posOffset"})
 _OPENDOCUMENT_INLINE = frozenset(
-    {
-        "span",
-        "a",
-        "bookmark",
-        "bookmark-start",
-        "bookmark-end",
-        "soft-page-break",
-        "change",
-        "change-start",
-        "change-end",
-    }
+    {"span", "a", "bookmark", "bookmark-start", "bookmark-end", "soft-page-break"}
+    | {"change", "change-start", "change-end"}
 )
 _OPENDOCUMENT_UNSHOWN = frozenset(
     {"tracked-changes", "binary-data", "automatic-styles", "styles", "scripts"}
@@ -32,36 +42,58 @@ _OPENDOCUMENT_UNSHOWN = frozenset(
 
 
 def read_microsoft(body: bytes, filetype: str) -> Document:
-    title = ""
-    if not body.startswith(COMPOUND_FILE):
-        if filetype.endswith("x"):
-            with _open_archive(body) as archive:
-                title = _title(archive, "docProps/core.xml")
-    elif filetype.endswith("x"):
-        raise Unreadable("encrypted")  # the only reason to wrap these in a compound file
+    if filetype not in _TEXT_PARTS:
+        return _read_binary(body, filetype)
+    if body.startswith(COMPOUND_FILE):
+        raise Unreadable("encrypted")  # the only reason to wrap one of these in a compound file
+    with _open_archive(body) as archive:
+        title = _title(archive, "docProps/core.xml")
+        if _unpacked_size(archive) <= _LARGEST_HELD_IN_MEMORY:
+            return Document(filetype, title, _native_text(body, filetype))
+        text = XmlText(_OOXML_INLINE, _OOXML_UNSHOWN)
+        for name in filter(_TEXT_PARTS[filetype].fullmatch, archive.namelist()):
+            with archive.open(name) as part:
+                text.read(part)
+    partial = "large workbook: only its shared strings are read" if filetype == "xlsx" else None
+    return Document(filetype, title, text.text, no_text=partial)
+
+
+def _native_text(body: bytes, filetype: str) -> str:
     try:
-        with office_oxide.Document.from_bytes(body, cast(Any, filetype)) as file:
-            text = file.plain_text()
-            if filetype == "doc" and _is_from_old_macintosh(body):
-                text = text.encode("cp1252", "replace").decode("mac-roman")
-            if filetype in ("ppt", "pptx"):
-                notes = [slide.get("speaker_notes") for slide in file.to_ir()["sections"]]
-                text += "".join(_strings(notes))
-            return Document(filetype, title=title, text=text)
+        file = office_oxide.Document.from_bytes(body, cast(Any, filetype))
     except office_oxide.OfficeOxideError as error:
-        if "encrypt" in str(error).lower() or "password" in str(error).lower():
+        if re.search("encrypt|password", str(error), re.IGNORECASE):
             raise Unreadable("encrypted") from error
         raise
+    text = file.plain_text()
+    if filetype in ("ppt", "pptx"):
+        text += "".join(
+            _strings([slide.get("speaker_notes") for slide in file.to_ir()["sections"]])
+        )
+    return text
 
 
-def _is_from_old_macintosh(body: bytes) -> bool:
-    """Word 6 for the Macintosh wrote its own character set, which office-oxide takes for Windows'."""
-    # The document's header starts a sector: its magic number, and 20 bytes on the character set.
-    return any(
-        body.startswith(b"\xdc\xa5", start) and body.startswith(b"\x00\x01", start + 20)
-        for start in range(_SECTOR, len(body), _SECTOR)
-        if body[start + 2 : start + 4] in (b"\x65\x00", b"\x68\x00")
-    )
+def _read_binary(body: bytes, filetype: str) -> Document:
+    document = Document(filetype, text=_native_text(body, filetype))
+    # olefile raises many kinds on damaged input, and none of this is worth the text.
+    with suppress(Exception), olefile.OleFileIO(io.BytesIO(body)) as file:
+        if filetype == "doc" and _MACINTOSH_WORD_6.match(file.openstream("WordDocument").read(22)):
+            document.text = document.text.encode("cp1252", "replace").decode("mac-roman")
+        document.title = _summary_title(file.openstream("\x05SummaryInformation").read())
+    return document
+
+
+def _summary_title(stream: bytes) -> str:
+    """Reads two properties by hand: olefile reads them all, and one damaged count hangs it."""
+    section = stream[struct.unpack_from("<I", stream, 44)[0] :]
+    (count,) = struct.unpack_from("<I", section, 4)
+    offsets = dict(struct.iter_unpack("<II", section[8 : 8 + 8 * count]))
+    (code_page,) = struct.unpack_from("<H", section, offsets[_CODE_PAGE_PROPERTY] + 4)
+    kind, length = struct.unpack_from("<II", section, offsets[_TITLE_PROPERTY])
+    value = section[offsets[_TITLE_PROPERTY] + 8 :]
+    if kind == _WIDE_STRING:
+        return value[: 2 * length].decode("utf-16-le", "replace").partition("\0")[0]
+    return value[:length].decode(codec_of(code_page), "replace").partition("\0")[0]
 
 
 def _strings(element: Any) -> Iterator[str]:
@@ -99,13 +131,16 @@ def _open_archive(body: bytes) -> zipfile.ZipFile:
     members = archive.infolist()
     if any(member.flag_bits & 1 for member in members):
         raise Unreadable("encrypted")
-    # `zipfile` stops at the declared size, so a false one gains nothing.
-    parts = (
-        member for member in members if member.filename.lower().endswith((".xml", ".rels", ".bin"))
-    )
-    if sum(member.file_size for member in parts) > MAX_UNPACKED_SIZE:
+    if _unpacked_size(archive) > MAX_UNPACKED_SIZE:
         raise PastLimit(MAX_UNPACKED_SIZE, "unpacked bytes")
     return archive
+
+
+def _unpacked_size(archive: zipfile.ZipFile) -> int:
+    parts = (
+        part for part in archive.infolist() if part.filename.lower().endswith((".xml", ".rels"))
+    )
+    return sum(part.file_size for part in parts)
 
 
 def _title(archive: zipfile.ZipFile, name: str) -> str:

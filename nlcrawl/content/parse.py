@@ -1,9 +1,7 @@
 """From a fetched body to a `Document`."""
 
-import io
 import re
 import unicodedata
-from xml.parsers.expat import ExpatError
 
 from nlcrawl.content.document import Document
 from nlcrawl.content.encoding import decode
@@ -18,7 +16,8 @@ from nlcrawl.content.limits import (
     past_limit,
 )
 from nlcrawl.content.rtf import read_rtf
-from nlcrawl.content.xml import XmlText
+from nlcrawl.content.spacing import squeeze, squeeze_lines
+from nlcrawl.content.xml import read_xml
 
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\ud800-\udfff]")
@@ -48,10 +47,8 @@ def parse(body: bytes, url: str, content_type: str = "") -> Document:
 def _read_file(body: bytes, filetype: str, content_type: str) -> Document:
     # The readers of documents load native libraries, which most crawls never need.
     match filetype:
-        case "txt":
-            return _read_plain_text(body, content_type)
-        case "xml":
-            return _read_xml(body, content_type)
+        case "txt" | "xml":
+            return _read_text(body, filetype, content_type)
         case "rtf":
             return read_rtf(body)
         case "pdf":
@@ -69,22 +66,12 @@ def _read_file(body: bytes, filetype: str, content_type: str) -> Document:
     raise Unreadable(f"text is not read from {filetype} files")
 
 
-def _read_plain_text(body: bytes, content_type: str) -> Document:
-    document = Document("txt", text=decode(body[:MAX_TEXT_LENGTH], content_type)[1])
-    if len(body) > MAX_TEXT_LENGTH:
-        document.no_text = past_limit(MAX_TEXT_LENGTH, "bytes of text; the start is kept")
-    return document
-
-
-def _read_xml(body: bytes, content_type: str) -> Document:
+def _read_text(body: bytes, filetype: str, content_type: str) -> Document:
+    _, text = decode(body[:MAX_MARKUP_SIZE], content_type)
+    document = read_xml(text) if filetype == "xml" else Document(filetype, text=text)
     if len(body) > MAX_MARKUP_SIZE:
-        raise PastLimit(MAX_MARKUP_SIZE, "bytes of XML")
-    content = XmlText()
-    try:
-        content.read(io.StringIO(decode(body, content_type)[1].lstrip()))
-    except ExpatError as error:
-        return Document("xml", content.title, content.text, no_text=_damaged(error))
-    return Document("xml", content.title, content.text)
+        document.no_text = past_limit(MAX_MARKUP_SIZE, "bytes of text; the start is kept")
+    return document
 
 
 def _cut(document: Document) -> Document:
@@ -97,11 +84,8 @@ def _cut(document: Document) -> Document:
 
 def _tidy(document: Document) -> Document:
     """Gives a file's text the form that a page's has, so that the two can be compared."""
-    document.title = " ".join(_clean(document.title).split())
-    lines = (" ".join(line.split()) for line in io.StringIO(_clean(document.text), newline=None))
-    text = io.StringIO()
-    text.writelines(line + "\n" for line in lines if line)
-    document.text = text.getvalue()[:-1]
+    document.title = squeeze(_clean(document.title))
+    document.text = squeeze_lines(_clean(document.text))
     return document
 
 
@@ -111,5 +95,5 @@ def _clean(text: str) -> str:
 
 
 def _damaged(error: BaseException) -> str:
-    detail = " ".join(_clean(str(error)).split()) or type(error).__name__
+    detail = squeeze(_clean(str(error))) or type(error).__name__
     return f"damaged: {detail}"[:_MAX_REASON_LENGTH]

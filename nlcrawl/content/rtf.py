@@ -1,11 +1,11 @@
 """Text of RTF files, with their headers, footnotes and text boxes."""
 
-import codecs
 import io
 import re
 from dataclasses import dataclass, replace
 
 from nlcrawl.content.document import Document
+from nlcrawl.content.encoding import codec_of
 from nlcrawl.content.limits import MAX_NESTING, MAX_TEXT_LENGTH, PastLimit
 
 _TOKEN = re.compile(
@@ -37,9 +37,9 @@ _CHARACTERS = {
     b"rdblquote": "”",
 }
 _CHARSET_CODE_PAGES = {
-    **{77: 10000, 128: 932, 129: 949, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258},
-    **{177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250},
-}
+    77: 10000, 128: 932, 129: 949, 134: 936, 136: 950, 161: 1253, 162: 1254,
+    163: 1258, 177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250,
+}  # fmt: skip
 _CODE_PAGE_WORDS = {b"mac": 10000, b"pc": 437, b"pca": 850}
 
 
@@ -145,12 +145,5 @@ class _Reader:
         """Bytes wait until here because one character may be written as two escapes."""
         if self._undecoded:
             code_page = self._font_code_pages.get(self._groups[-1].font, self._code_page)
-            self._text.write(self._undecoded.decode(_codec(code_page), "replace"))
+            self._text.write(self._undecoded.decode(codec_of(code_page), "replace"))
             self._undecoded.clear()
-
-
-def _codec(code_page: int) -> str:
-    try:
-        return codecs.lookup("mac-roman" if code_page == 10000 else f"cp{code_page}").name
-    except LookupError:
-        return "cp1252"

@@ -12,7 +12,7 @@ STUFFED_WORDS = "stuffed words"
 _PROBES = 20
 _STRETCH = 400
 """Characters looked at by one probe: about 60 words."""
-_REPEATS = 4
+_REPEATS = 6
 """How often the words of a stuffed stretch recur in it, on average."""
 _MIN_WORDS = 20
 _DOMINANT_SHARE = 0.25

@@ -4,9 +4,20 @@ import io
 from typing import IO
 from xml.parsers import expat
 
+from nlcrawl.content.document import Document
 from nlcrawl.content.limits import MAX_NESTING, MAX_TEXT_LENGTH, PastLimit
+from nlcrawl.content.spacing import squeeze
 
 _CHUNK = 1 << 20
+
+
+def read_xml(source: str) -> Document:
+    content = XmlText()
+    try:
+        content.read(io.StringIO(source.lstrip()))
+    except expat.ExpatError as error:
+        return Document("xml", content.title, content.text, no_text=f"damaged: {error}")
+    return Document("xml", content.title, content.text)
 
 
 class XmlText:
@@ -30,8 +41,9 @@ class XmlText:
         return self._text.getvalue()
 
     def read(self, stream: IO[bytes] | IO[str]) -> None:
-        """Stops once there is more text than is kept. After an error, `text` has what came before."""
+        """Stops once there is more text than is kept. After an error, `text` has the start."""
         parser = expat.ParserCreate()
+        parser.buffer_text = True
         parser.StartElementHandler = self._start
         parser.EndElementHandler = self._end
         parser.CharacterDataHandler = self._characters
@@ -68,7 +80,7 @@ class XmlText:
             self._gap = "\n"
             if name == "title" and self._title_start is not None:
                 self._text.seek(self._title_start)
-                self.title = " ".join(self._text.read().split())
+                self.title = squeeze(self._text.read())
                 self._title_start = None
 
     def _characters(self, data: str) -> None:

@@ -13,6 +13,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from nlcrawl.content.html.roles import Role, role_of
 from nlcrawl.content.html.visibility import Visibility
+from nlcrawl.content.spacing import squeeze, squeeze_lines
 
 _BREAK = "\0|"
 _BOX = "\0(", "\0)"
@@ -132,7 +133,7 @@ def _title(layout: Layout) -> str:
         # In a drawing, a title is a tooltip, and may hold elements.
         in_drawing = node.parent is not None and node.parent.tag in _DRAWING
         if not in_drawing and "\0" not in (text := node.text()):
-            return " ".join(text.split())
+            return squeeze(text)
     return ""
 
 
@@ -158,7 +159,7 @@ def _read_marks(marked: str, layout: Layout) -> None:
     leaves_page = False
     gap = "\n"  # what is owed before the next text; the first is cut off at the end
 
-    for token in _BREAKS.sub(_BREAK, " ".join(f"|{marked}".split())).split("\0"):
+    for token in _BREAKS.sub(_BREAK, squeeze("|" + marked)).split("\0"):
         code = token[0]
         if code in "|(){}":
             if hidden:
@@ -214,7 +215,5 @@ def _read_marks(marked: str, layout: Layout) -> None:
             gap = " " if token[-1] == " " else ""
 
     layout.text = "".join(shown)[1:]
-    layout.hidden_text = "\n".join(
-        filter(None, (" ".join(line.split()) for line in "".join(unseen).split("\n")))
-    )
-    layout.emphasis = " ".join("".join(emphasis).split())
+    layout.hidden_text = squeeze_lines("".join(unseen))
+    layout.emphasis = squeeze("".join(emphasis))

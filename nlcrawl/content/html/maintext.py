@@ -104,6 +104,9 @@ class _Page:
             is_the_one = [box.role for box in named] == [Role.ARTICLE]
             convincing = prose_inside >= (_SENTENCE if is_the_one else 0.9 * sum(prose) + 1)
             if heading:
+                # Prose under the heading and outside the named block is the real content.
+                under = slice(heading.end, heading.end + 2)
+                convincing &= any(inside[under]) or sum(prose[under]) < _SENTENCE
                 inside[heading.start] = True
         return convincing and self._narrow(inside)
 

@@ -1,15 +1,17 @@
 """Refuses markup that would take the parser too much time or memory, before it is parsed.
 
-The HTML algorithm searches the open elements at most tags, and copies every unclosed formatting
-element into each new block. Both grow with the square of a hostile page's size.
+The HTML algorithm searches the open elements at most tags, compares each attribute with those
+before it, and copies every unclosed formatting element into each new block. All three grow with
+the square of a hostile page's size.
 """
 
 import re
 
 import numpy as np
 
-from nlcrawl.content.limits import MAX_NESTING, MAX_TAGS, PastLimit
+from nlcrawl.content.limits import MAX_ATTRIBUTES, MAX_ELEMENTS, MAX_NESTING, PastLimit
 
+_FEW_BYTES = 60_000
 _FEW_TAGS = 1_500
 _MANY_TAGS = 30_000
 _HARMLESS_WORK = 3_000_000
@@ -23,6 +25,8 @@ _TAG = re.compile(
     rb"|(/?)([a-z][^\s/<>]*+)([^<>]*+))",
     re.IGNORECASE | re.DOTALL,
 )
+_LONG_TAG = re.compile(rb"<[a-zA-Z][^\s<>]*+\s[\w-]++[\s=][^<>]{10000,}+(?=>)")
+_QUOTED = re.compile(rb"\"[^\"]*+\"?|'[^']*+'?")
 
 
 def _tags(names: bytes) -> frozenset[bytes]:
@@ -30,7 +34,7 @@ def _tags(names: bytes) -> frozenset[bytes]:
 
 
 _NEVER_NESTED = _tags(
-    b"area base br col embed frame hr img input link meta param source track wbr html head body form"
+    b"area base body br col embed form frame head hr html img input link meta param source wbr"
 )
 _ENDED_BY_THE_NEXT = _tags(b"a button dd dt h1 h2 h3 h4 h5 h6 li nobr optgroup option p td th tr")
 _FORMATTING = _tags(b"b big code em font i s small strike strong tt u")
@@ -42,8 +46,10 @@ _ENDS_FORMATTING = _tags(b"td th tr table")
 def check_nesting(source: bytes) -> None:
     """Raises `PastLimit`. The depth is an estimate, from a simplified tree construction."""
     tags = source.count(b"<")
-    if tags > MAX_TAGS:
-        raise PastLimit(MAX_TAGS, "tags")
+    if tags > MAX_ELEMENTS and max(tags - source.count(b"</"), tags // 2) > MAX_ELEMENTS:
+        raise PastLimit(MAX_ELEMENTS, "elements")
+    if len(source) > _FEW_BYTES:
+        _check_attributes(source)
     if tags <= _FEW_TAGS or (tags <= _MANY_TAGS and tags * _rough_depth(source) <= _HARMLESS_WORK):
         return
     elements = _OpenElements()
@@ -57,6 +63,12 @@ def check_nesting(source: bytes) -> None:
             attributes[-1:] != b"/" or name in _CANNOT_CLOSE_ITSELF
         ):
             elements.open(name, attributes)
+
+
+def _check_attributes(source: bytes) -> None:
+    for tag in _LONG_TAG.finditer(source):
+        if len(_QUOTED.sub(b" ", tag[0]).split(maxsplit=MAX_ATTRIBUTES + 1)) > MAX_ATTRIBUTES + 1:
+            raise PastLimit(MAX_ATTRIBUTES, "attributes of an element")
 
 
 def _rough_depth(source: bytes) -> int:
@@ -100,5 +112,5 @@ class _OpenElements:
         while self._scopes[-1] >= depth:
             self._scopes.pop()
         self._copies += len(self._left_open)
-        if self._copies > MAX_TAGS:
-            raise PastLimit(MAX_TAGS, "tags")
+        if self._copies > MAX_ELEMENTS:
+            raise PastLimit(MAX_ELEMENTS, "elements")

@@ -61,7 +61,7 @@ _TEMPLATE = _TELLING | _names(
     "tagline toolbar cookie cookies consent"
 )
 _HEADER = _names("header head hd hdr")
-_CONTENT = _names("content contents main maincontent article post entry story")
+_CONTENT = _names("content main maincontent article post entry story")
 _NEUTRAL = _names(
     "site page global primary secondary top bottom left right inner outer wrap wrapper container "
     "area box block bar col column links list notice text body the"
