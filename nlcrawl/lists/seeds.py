@@ -105,7 +105,8 @@ def _split(text: str) -> list[str]:
 
 def _entries(text: Text) -> list[Entry]:
     content = _COMMENT.sub("", text.content)
-    for separator in text.separator or "\t;,|":
+    is_one_column = _heading_rank(content.strip().partition("\n")[0]) == 0
+    for separator in "" if is_one_column else text.separator or "\t;,|":
         if column := _url_column(list(numbered_rows(content, separator)), separator):
             return column
     lines = [(number, "\t".join(cells)) for number, cells in numbered_rows(content, "\t")]

@@ -116,6 +116,11 @@ def test_an_argument(value, urls):
     assert read_seeds(value).urls == [url if "://" in url else f"http://{url}" for url in urls]
 
 
+def test_a_lone_header_says_that_commas_are_part_of_the_urls(saved):
+    urls = ["http://example.org/map/1,2", "http://example.org/map/3,4"]
+    assert read_seeds(saved("\n".join(["url", *urls]))).urls == urls
+
+
 @pytest.mark.parametrize("value", ["seeds.txt", "lists/seeds.csv", "./seeds", "/no/such/seeds"])
 def test_a_missing_file_is_not_taken_for_a_host(value):
     with pytest.raises(UsageError, match="Cannot read"):
