@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
-from importlib import import_module
 from itertools import islice
+
+from scrapy.utils.misc import load_object
 
 from nlcrawl.content.words import word_hashes
 from nlcrawl.duplicates.config import DuplicateConfig
@@ -12,6 +13,7 @@ from nlcrawl.duplicates.index import DuplicateIndex
 from nlcrawl.duplicates.signature import sign
 from nlcrawl.errors import UsageError
 from nlcrawl.sampling.randomizer import fitted_span, random_words
+from nlcrawl.settings import LEXICON_LOADER
 from nlcrawl.state import MemoryState
 
 
@@ -31,7 +33,7 @@ def draw_queries(
     """
     if n < 0 or words < 1:
         raise UsageError(f"Cannot draw {n} queries of {words} words: give positive numbers.")
-    loaded = import_module("nlcrawl.lexica").load(lang, lexicon and os.fspath(lexicon))
+    loaded = load_object(LEXICON_LOADER)(lang, lexicon and os.fspath(lexicon))
     pool = loaded.span(*fitted_span(loaded, span, words))
     return list(islice(random_words(pool, words, seed), n))
 

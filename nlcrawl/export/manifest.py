@@ -22,7 +22,7 @@ Row = dict[str, str]
 @dataclass(frozen=True)
 class Manifest:
     records: list[Record]
-    """Each URL once, with its sha256, path, query, hits and weight."""
+    """Each URL once, with its filetype, sha256, path, query, hits, weight and parent."""
     warnings: list[str]
 
 
@@ -39,9 +39,7 @@ def read_manifest(path: Path) -> Manifest:
     if not rows:
         raise UsageError(f"{path} lists no http(s) URL: give the manifest.csv of a run.")
 
-    records = {
-        url: Record(url, path=r.get("path"), query=r.get("query")) for url, r in rows.items()
-    }
+    records = {url: _with_texts(url, row) for url, row in rows.items()}
     for name, read in (("sha256", _digests), ("hits", _counts), ("weight", _weights)):
         cells = {url: row[name] for url, row in rows.items() if name in row}
         try:
@@ -51,11 +49,17 @@ def read_manifest(path: Path) -> Manifest:
         for (url, cell), value in zip(cells.items(), values, strict=True):
             if value is None:
                 raise UsageError(
-                    f"{path}: {cell!r} cannot be the {name} of {url}. Restore that cell, or empty it."
+                    f"{path}: {cell!r} cannot be the {name} of {url}. Restore or empty that cell."
                 )
             setattr(records[url], name, value)
     warning = f"Rows without an http(s) URL are left out: {len(skipped):,}, such as "
     return Manifest(list(records.values()), [warning + repr(cell) for cell in skipped[:1]])
+
+
+def _with_texts(url: str, row: Row) -> Record:
+    record = Record(url, path=row.get("path"), query=row.get("query"), parent=row.get("parent"))
+    record.filetype = row.get("filetype", "").lower() or None
+    return record
 
 
 def _named_rows(path: Path, rows: list[list[str]]) -> list[Row]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -12,13 +12,6 @@ if TYPE_CHECKING:
 
 def write_report(run: RunReader) -> Path:
     """Write report.html into the run's folder. The run may still be going."""
-    from nlcrawl.report.page import write_run_page
+    from nlcrawl.report.page import write_page
 
-    return write_run_page(run)
-
-
-def write_comparison_report(folder: Path, summary: dict[str, Any]) -> Path:
-    """Write report.html for the summary of a `compare`."""
-    from nlcrawl.report.page import write_comparison_page
-
-    return write_comparison_page(folder, summary)
+    return write_page(run)

@@ -5,11 +5,8 @@ from typing import Any
 
 from nlcrawl.report.charts import Series, plot
 
-_CURVES = {
-    "harvest": "Harvest",
-    "backlink": "Share of the most linked pages",
-    "pagerank": "Share of the pages with most PageRank",
-}
+_LEVELS_SHOWN = 11
+_CURVES = {"harvest": "Harvest", "backlink": "Share found", "pagerank": "Share found"}
 
 
 def comparison_facts(comparison: Mapping[str, Any]) -> dict[str, Any]:
@@ -23,12 +20,15 @@ def comparison_facts(comparison: Mapping[str, Any]) -> dict[str, Any]:
         for name, title in _CURVES.items()
     }
     by_depth = [
-        Series(strategy, [(level["depth"], level["mean_relevance"]) for level in one["by_depth"]])
-        for strategy, one in ranked.items()
+        Series(
+            name, [(at["depth"], at["mean_relevance"]) for at in one["by_depth"][:_LEVELS_SHOWN]]
+        )
+        for name, one in ranked.items()
     ]
     return {
         "comparison": comparison,
         "ranked": ranked,
         "curves": curves,
-        "by_depth": plot("Links from a seed", "Mean relevance", by_depth),
+        "levels_shown": _LEVELS_SHOWN,
+        "by_depth": plot("Depth", "Mean relevance", by_depth),
     }

@@ -59,9 +59,10 @@ class _Adjacency:
 
     def __init__(self, size: int, sources: NDArray[np.int32], targets: NDArray[np.int32]) -> None:
         self._sources, self._targets = sources, targets
-        # NumPy sorts 16-bit keys by radix, several times faster.
-        keys = sources.astype(np.min_scalar_type(size))
-        self._sorted = targets[np.argsort(keys, kind="stable")].data
+        # Sorting each edge as one number is several times faster than an argsort.
+        edges = sources.astype(np.int64) << 32 | targets
+        edges.sort()
+        self._sorted = edges.astype(np.int32).data
         self._starts = [0, *np.bincount(sources, minlength=size).cumsum().tolist()]
 
     def of(self, node: int) -> Sequence[int]:

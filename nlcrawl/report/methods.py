@@ -14,8 +14,8 @@ Facts = Mapping[str, Any]
 
 # A name in braces becomes the number of a reference.
 _SAMPLERS = {
-    "uniform": "weighting the results of random queries by their estimated chance of capture "
-    "{capture}",
+    "uniform": "a weighted draw from the results of random queries, in which a document's weight "
+    "is the inverse of its estimated chance of capture {capture}",
     "nl": "the NL Sampler {nl}, which picks one result of each random query",
     "bb": "Bharat and Broder's method {overlap}, which picks one result of each random query",
     "pool": "pool-based rejection sampling {pool}",
@@ -72,8 +72,9 @@ class Methods:
 
 def sample_methods(summary: Facts, records: Sequence[Record], engine: str) -> Methods:
     methods, arguments = Methods(), summary["arguments"]
+    documents = sum(not record.parent for record in records)
     methods.add(
-        f"We drew {counted(len(records), 'document')} from the index of {engine}"
+        f"We drew {counted(documents, 'document')} through {engine}"
         f"{_when(summary, records)}, with nlcrawl {__version__}{_seed(arguments)}."
     )
     _describe_sampler(methods, summary)
@@ -81,12 +82,12 @@ def sample_methods(summary: Facts, records: Sequence[Record], engine: str) -> Me
         f"The run made {counted(summary['queries'], 'request')} to the engine and "
         f"{counted(summary['downloads'], 'download')}."
     )
-    if population := summary.get("population"):
+    if (population := summary.get("population")) and population["low"]:
         reach = "The documents that this lexicon reaches in this index"
         if population["lower_bound_only"]:
             methods.add(f"{reach} number at least {number(population['low'])}.")
         else:
-            methods.add(f"{reach} number about {_interval(population, number)}.")
+            methods.add(f"{reach} number about {_interval(population)}.")
     _describe_duplicates(methods, records)
     return methods
 
@@ -94,14 +95,14 @@ def sample_methods(summary: Facts, records: Sequence[Record], engine: str) -> Me
 def coverage_methods(summary: Facts, engine: str, other_engine: str) -> Methods:
     methods = Methods()
     methods.add(
-        f"We compared the indexes of {engine} and of {other_engine}{_when(summary, [])}, with "
+        f"We compared {engine} with {other_engine}{_when(summary, [])}, using "
         f"nlcrawl {__version__}{_seed(summary['arguments'])}. We sampled documents from each "
         "engine, and looked for them in the other with queries made of their most telling words "
         f"{methods['overlap']}."
     )
     _describe_sampler(methods, summary)
     if (coverage := summary.get("coverage")) and coverage["ratio"] is not None:
-        ratio = _interval({**coverage, "estimate": coverage["ratio"]}, number)
+        ratio = _interval({**coverage, "estimate": coverage["ratio"]})
         methods.add(f"The size of the first index over that of the second is {ratio}.")
     return methods
 
@@ -114,8 +115,7 @@ def crawl_methods(summary: Facts, records: Sequence[Record]) -> Methods:
         f"{_when(summary, records)}, with nlcrawl {__version__}{_seed(arguments)}."
     )
     strategy = arguments["strategy"]
-    order = _ORDERS.get(strategy, "by a strategy of our own").format_map(methods)
-    methods.add(f"URLs were fetched {order} (strategy={strategy}).")
+    methods.add(f"URLs were fetched {_order(strategy, methods)} (strategy={strategy}).")
     limits = [
         _SCOPES.get(arguments.get("scope")),
         arguments.get("max_depth") is not None
@@ -126,17 +126,60 @@ def crawl_methods(summary: Facts, records: Sequence[Record]) -> Methods:
     if any(limits):
         methods.add(f"Links were followed only if they {listed(list(filter(None, limits)))}.")
     if known := [record.relevance for record in records if record.relevance is not None]:
-        topic = f"“{arguments['query']}”" if arguments.get("query") else "the example pages"
-        methods.add(
-            f"Relevance is the cosine between the word counts of a page and of {topic}; its mean "
-            f"was {decimal(sum(known) / len(known))}."
-        )
+        mean = decimal(sum(known) / len(known))
+        methods.add(f"Relevance is {_relevance(arguments)}; its mean was {mean}.")
     _describe_duplicates(methods, records)
     methods.add(
         f"PageRank {methods['pagerank']}, with a damping of 0.85, and the bow-tie "
         f"{methods['bow_tie']} were computed on the links between fetched pages."
     )
     return methods
+
+
+def comparison_methods(summary: Facts, records: Sequence[Record]) -> Methods:
+    methods, arguments = Methods(), summary["arguments"]
+    web = f"a replay of the run {arguments['replay']}" if arguments["replay"] else "live pages"
+    budget = (
+        f"a budget of {counted(pages, 'page')}"
+        if (pages := arguments["max_pages"])
+        else "no budget"
+    )
+    methods.add(
+        f"We compared crawl strategies on {web}{_when(summary, records)}, with nlcrawl "
+        f"{__version__}{_seed(arguments)}. All began at the same seeds, each with {budget}."
+    )
+    if names := list(summary.get("comparison", {}).get("strategies", ())):
+        orders = [f"{name}, {_order(name, methods)}" for name in names]
+        methods.add(f"The orders were: {'; '.join(orders)}.")
+    if arguments["labels"]:
+        labels = PurePath(arguments["labels"]).name
+        methods.add(f"Harvest is the share of pages that {labels} marks as wanted.")
+    else:
+        methods.add(f"Harvest is the mean of {_relevance(arguments)}.")
+    methods.add(f"Important pages were defined by backlinks and PageRank {methods['ordering']}.")
+    return methods
+
+
+def refetch_methods(summary: Facts, records: Sequence[Record]) -> Methods:
+    methods = Methods()
+    manifest = PurePath(summary["arguments"]["manifest"]).name
+    methods.add(
+        f"We downloaded the documents listed in {manifest} again{_when(summary, records)}, with "
+        f"nlcrawl {__version__}, and compared their SHA-256 hashes with the listed ones."
+    )
+    if tally := [f"{n:,} {change}" for change, n in summary.get("changes", {}).items() if n]:
+        methods.add(f"Of {summary['listed']:,}, we found {listed(tally)}.")
+    return methods
+
+
+def _order(strategy: str, methods: Methods) -> str:
+    return _ORDERS.get(strategy, "by a strategy of our own").format_map(methods)
+
+
+def _relevance(arguments: Facts) -> str:
+    pages = "the example pages" if arguments.get("examples") else "the seed pages"
+    topic = f"“{arguments['query']}”" if arguments.get("query") else pages
+    return f"the cosine between the word counts of a page and of {topic}"
 
 
 def _describe_sampler(methods: Methods, summary: Facts) -> None:
@@ -166,9 +209,9 @@ def _describe_duplicates(methods: Methods, records: Sequence[Record]) -> None:
         methods.add(f"We kept and marked {duplicates}, found by hashes and word shingles.")
 
 
-def _interval(values: Facts, show: Any) -> str:
-    high = "or more" if values["high"] is None else f"to {show(values['high'])}"
-    return f"{show(values['estimate'])} (95% interval {show(values['low'])} {high})"
+def _interval(values: Facts) -> str:
+    high = "or more" if values["high"] is None else f"to {number(values['high'])}"
+    return f"{number(values['estimate'])} (95% interval {number(values['low'])} {high})"
 
 
 def _seed(arguments: Facts) -> str:

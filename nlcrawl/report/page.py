@@ -1,5 +1,6 @@
 """Chooses a run's template, and fills it."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -19,7 +20,7 @@ from nlcrawl.report.comparison import comparison_facts
 from nlcrawl.report.crawl import crawl_facts
 from nlcrawl.report.sample import sample_facts
 from nlcrawl.report.shares import host_of, tally
-from nlcrawl.report.table import records_table
+from nlcrawl.report.table import name_of, records_table
 from nlcrawl.run.atomic import write_bytes
 from nlcrawl.run.reader import RunReader
 
@@ -35,17 +36,19 @@ _NOT_FINISHED = {
 }
 
 
-def write_run_page(run: RunReader) -> Path:
+def write_page(run: RunReader) -> Path:
     summary, records = run.summary, list(run.records())
     causes = [cause for _, cause in run.failures()]
-    on_demo = any(is_demo_host(host_of(record)) for record in records[:100])
-    template, facts = _findings(run, summary, records, on_demo)
+    notes = [note for note in summary.get("notes", []) if "demo web" not in note]
+    on_demo = notes != summary.get("notes", []) or any(map(is_demo_host, map(host_of, records[:1])))
+    template, facts = _findings(run, summary, records)
     reason = summary["finish_reason"]
     return _write(
         run.folder,
         template,
         summary,
         notices=filter(None, [on_demo and _DEMO, _NOT_FINISHED.get(reason)]),
+        notes=notes,
         command=_in_a_new_folder(run.command),
         count=len(records),
         duplicate_count=sum(bool(record.duplicate_of) for record in records),
@@ -57,36 +60,36 @@ def write_run_page(run: RunReader) -> Path:
     )
 
 
-def write_comparison_page(folder: Path, summary: Mapping[str, Any]) -> Path:
-    return _write(
-        folder,
-        "comparison.html",
-        summary,
-        command=summary.get("command"),
-        methods=methods.comparison_methods(summary),
-        **comparison_facts(summary["comparison"]),
-    )
-
-
 def _findings(
-    run: RunReader, summary: Mapping[str, Any], records: Sequence[Record], on_demo: bool
+    run: RunReader, summary: Mapping[str, Any], records: Sequence[Record]
 ) -> tuple[str, dict[str, Any]]:
     """The template for this kind of run, and what only that template shows."""
-    if run.spider == "traversal":
-        text = methods.crawl_methods(summary, records)
+    if "comparison" in summary:
+        text = methods.comparison_methods(summary, records)
+        return "comparison.html", {"methods": text, **comparison_facts(summary["comparison"])}
+    if run.spider in ("traversal", "compare"):  # an unfinished comparison has only its pages
+        describe = (
+            methods.crawl_methods if run.spider == "traversal" else methods.comparison_methods
+        )
+        text = describe(summary, records)
         return "crawl.html", {"methods": text, **crawl_facts(records, run.links())}
+
     facts = sample_facts(records, summary, run.queries())
-    engine = _engine_name(run.arguments, "engine", on_demo)
-    types = run.arguments.get("filetype")
-    facts["subject"] = f"{wording.listed(types, 'or')} file" if types else "document"
+    if run.spider == "refetch":
+        return "refetch.html", {"methods": methods.refetch_methods(summary, records), **facts}
+    engine = _engine_name(run.arguments, "engine")
+    if run.spider == "coverage":
+        other = _engine_name(run.arguments, "other_engine")
+        text = methods.coverage_methods(summary, engine, other)
+        return "coverage.html", {"methods": text, "engine": engine, "other_engine": other, **facts}
     return "sample.html", {"methods": methods.sample_methods(summary, records, engine), **facts}
 
 
-def _engine_name(arguments: Mapping[str, Any], key: str, on_demo: bool) -> str:
+def _engine_name(arguments: Mapping[str, Any], key: str) -> str:
     name, url = arguments.get(key), arguments.get(f"{key}_url")
-    if on_demo and not url:
-        return "the synthetic demo web"
-    return (f"the engine “{name}”" if name else "the engine") + (f" at {url}" if url else "")
+    if not name:
+        return "the engine of the synthetic demo web"
+    return f"the search engine “{name}”" + (f" at {url}" if url else "")
 
 
 def _in_a_new_folder(command: str) -> str:
@@ -113,10 +116,17 @@ def _as_text(value: object) -> object:
     return printable(value) if type(value) is str else value
 
 
+def _breakable(name: str) -> Markup:
+    """A host or a URL that wraps between its parts."""
+    return Markup("<wbr>").join(re.split(r"(?<=[./])(?=[a-z])", printable(name)))
+
+
 def _write(folder: Path, template: str, summary: Mapping[str, Any], **facts: Any) -> Path:
     filters = {
+        "breakable": _breakable,
         "counted": wording.counted,
         "decimal": wording.decimal,
+        "name_of": name_of,
         "number": wording.number,
         "percent": wording.percent,
         "size": wording.size,

@@ -13,9 +13,13 @@ def sample_facts(
     records: Sequence[Record], summary: Mapping[str, Any], queries: Iterable[Mapping[str, Any]]
 ) -> dict[str, Any]:
     asked = list(queries)
+    records = [record for record in records if not record.parent]  # the others are their images
+    types = summary["arguments"]["filetype"]
     estimates = summary.get("shares", {})
     typed = [record for record in records if record.filetype]
     return {
+        "subject": f"{wording.listed(types, 'or')} file" if types else "document",
+        "documents": len(records),
         "weighted": is_weighted(records),
         "hosts": by_name(records, host_of, estimates.get("hosts", ())),
         "filetypes": by_name(typed, lambda r: r.filetype or "", estimates.get("filetypes", ())),

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import msgspec
 
@@ -62,6 +62,12 @@ def records_table(records: Sequence[Record]) -> Table:
     )
 
 
+def name_of(record: Record) -> str:
+    """Its title, or else the last part of its URL."""
+    name = record.title or unquote(record.url.rstrip("/").rpartition("/")[2])
+    return name if len(name) <= _LONGEST_TITLE else f"{name[:_LONGEST_TITLE]}…"
+
+
 def _row(record: Record, fields: list[str]) -> list[Any]:
     remarks = (
         record.duplicate_of and f"duplicate of {record.duplicate_of}",
@@ -69,7 +75,7 @@ def _row(record: Record, fields: list[str]) -> list[Any]:
         record.flag,
     )
     return [
-        _shown((record.title or "")[:_LONGEST_TITLE]),
+        _shown(name_of(record)),
         _shown(record.url),
         _can_be_visited(record.url),
         _file_link(record.path),

@@ -21,7 +21,7 @@
 
   function draw([title, url, visitable, file, remark, ...cells]) {
     const linked = (text, href) => (href ? element("a", { href }, text) : text);
-    const name = element("td", {}, linked(title || "Untitled", file));
+    const name = element("td", {}, linked(title, file));
     name.append(element("small", {}, linked(url, visitable && url)));
     if (remark) name.append(element("small", {}, element("i", {}, remark)));
     const row = element("tr", {}, name);
