@@ -5,7 +5,6 @@ been asked is known: the share of its band that was asked. Bands that keep findi
 are asked more. That takes the place of a pilot, and every query counts towards the sample.
 """
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,9 +14,9 @@ from nlcrawl.sampling.randomizer import shuffled
 
 _FIRST_BAND = 128
 """Words in the most frequent band. Each later band is as large as all before it."""
-_DECAY = 0.7
-"""What a band is expected to yield before it is tried, as a share of the band above it."""
-_PRIOR_QUERIES = 2
+_PRIOR_QUERIES = 1
+_NEIGHBOUR = 0.15
+"""How much a query says about the next band, against what it says about its own."""
 _GREED = 2.0
 """A band that yields twice as much has 2 ** _GREED times the share of its queries asked."""
 
@@ -27,7 +26,8 @@ class QueryPool:
 
     def __init__(self, entries: Sequence[str], words: int, seed: int) -> None:
         self.entries = entries
-        edges = [0, *itertools.takewhile(lambda edge: edge * 1.25 < len(entries), _doublings())]
+        doublings = (_FIRST_BAND << power for power in range(len(entries).bit_length()))
+        edges = [0, *(edge for edge in doublings if edge * 1.25 < len(entries))]
         self._starts = np.array(edges)
         self._sizes = np.diff([*edges, len(entries)])
         self.band = np.repeat(np.arange(len(edges)), self._sizes)
@@ -58,16 +58,16 @@ class QueryPool:
         return (counts / self._sizes)[self.band]
 
     def _band_yields(self, asked: Sequence[int], yields: Sequence[float]) -> NDArray[np.float64]:
-        bands = self.band[list(asked)]
-        counts = np.bincount(bands, minlength=len(self._sizes))
-        totals = np.bincount(bands, yields, minlength=len(self._sizes))
-        expected = (totals.sum() + 1) / (counts.sum() + 1)
-        means = []
-        for count, total in zip(counts, totals, strict=True):
-            means.append((total + _PRIOR_QUERIES * expected) / (count + _PRIOR_QUERIES))
-            # The floor keeps a band of stop words from hiding the bands below it.
-            expected = _DECAY * max(means[-1], expected * _DECAY)
-        return np.array(means)
+        """Smoothed, so that a few unlucky queries do not starve a band."""
+        bands = np.arange(len(self._sizes))
+        # Until answers say otherwise, every band gets as many queries.
+        prior = (self._sizes / self._sizes[0]) ** (-1 / _GREED)
+        asked_in = self.band[list(asked)]
+        expected = prior[asked_in]
+        typical = (sum(yields) + 1) / (expected.sum() + 1)
+        say = _NEIGHBOUR ** ((bands[:, None] - asked_in) ** 2)
+        found = say @ np.array(yields) + _PRIOR_QUERIES * typical * prior
+        return prior * found / (say @ expected + _PRIOR_QUERIES * prior)
 
     def _combine(self, words: int, seed: int) -> NDArray[np.intp]:
         """Neighbours in a random circle, so that each entry is in `words` queries."""
@@ -78,7 +78,3 @@ class QueryPool:
             circle = start + np.fromiter(shuffled(size, seed, "circle", start), dtype=np.intp)
             rows.append(np.column_stack([np.roll(circle, shift) for shift in range(words)]))
         return np.concatenate(rows)
-
-
-def _doublings() -> "itertools.accumulate[int]":
-    return itertools.accumulate(itertools.repeat(2), int.__mul__, initial=_FIRST_BAND)

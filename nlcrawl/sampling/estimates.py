@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,12 +23,18 @@ class Facts:
     """What is kept of a candidate once its text has been read."""
 
     final_url: str
+    host: str
     filetype: str | None = None
     size: int | None = None
 
     @classmethod
     def of(cls, candidate: Candidate) -> "Facts":
-        return cls(candidate.final_url, candidate.filetype, candidate.size)
+        url = candidate.final_url
+        return cls(url, host_of(url), candidate.filetype, candidate.size)
+
+    @classmethod
+    def of_url(cls, url: str) -> "Facts":
+        return cls(url, host_of(url))
 
 
 def population(estimate: float, low: float, high: float) -> dict[str, Any]:
@@ -59,69 +65,79 @@ def wilson(share: float, size: float) -> tuple[float, float]:
     return max(0.0, min(low, share)), min(1.0, max(high, share))
 
 
+def jackknife_variance(values: Floats) -> float:
+    """Of an estimate, from its values with each fold left out."""
+    return float(values.var() * (len(values) - 1))
+
+
+@dataclass(frozen=True, slots=True)
+class Replicates:
+    """All the candidates that a sample was drawn from, weighed with each fold left out."""
+
+    facts: Sequence[Facts]
+    weights: Floats
+
+
 class Survey:
-    """Weighted means and their variances. The picks of one query count as one cluster."""
+    """Weighted means, with the variance of the final draw and of the candidates before it."""
 
-    def __init__(self, picks: Sequence[Pick]) -> None:
+    def __init__(
+        self, picks: Sequence[Pick], facts: Sequence[Facts], replicates: Replicates | None
+    ) -> None:
+        self._facts, self._replicates = facts, replicates
         weights = np.array([pick.weight or 1.0 for pick in picks])
-        self.parts: Floats = weights / weights.sum()
-        self.effective_size = effective_size(weights)
-        numbers: dict[object, int] = {}
-        self._clusters = np.array(
-            [
-                # A random order has no clusters: neighbours in it are as unlike as any two.
-                numbers.setdefault(pick.query if pick.query.shuffle is None else pick, len(numbers))
-                for pick in picks
-            ]
-        )
+        self._parts = weights / weights.sum()
+        # A document that was sure to be drawn adds no variance.
+        unsure = np.array([1 - 1 / pick.weight if pick.weight else 1.0 for pick in picks])
+        self._leverage = self._parts**2 * unsure.clip(min=1e-12)
 
-    def mean(self, values: Floats) -> tuple[float, float]:
-        mean = float(self.parts @ values)
-        residuals = self.parts * (values - mean)
-        by_query = np.bincount(self._clusters, residuals)
-        variance = max(float(residuals @ residuals), float(by_query @ by_query))
-        return mean, variance * len(values) / max(len(values) - 1, 1)
+    def mean(self, measure: Callable[[Facts], float]) -> tuple[float, float]:
+        values = np.array([measure(facts) for facts in self._facts], dtype=float)
+        mean = float(self._parts @ values)
+        variance = float(self._leverage @ (values - mean) ** 2)
+        if self._replicates:
+            values = np.array([measure(facts) for facts in self._replicates.facts], dtype=float)
+            weights = self._replicates.weights + 1e-12
+            variance += jackknife_variance(weights @ values / weights.sum(axis=1))
+        return mean, variance
 
-    def share(self, members: NDArray[np.bool_]) -> tuple[float, float, float]:
-        share, variance = self.mean(members.astype(float))
-        share, size = min(share, 1.0), self.effective_size
-        if variance > 1e-12:
+    def shares(self, name_of: Callable[[Facts], str | None]) -> list[dict[str, Any]]:
+        """The largest shares first."""
+        totals: Counter[str] = Counter()
+        for facts, part in zip(self._facts, self._parts, strict=True):
+            if (name := name_of(facts)) is not None:
+                totals[name] += part
+        return [self._share(name_of, name) for name, _ in totals.most_common(_SHARES_SHOWN)]
+
+    def _share(self, name_of: Callable[[Facts], str | None], name: str) -> dict[str, Any]:
+        share, variance = self.mean(lambda facts: name_of(facts) == name)
+        share, size = min(share, 1.0), 1 / float(self._leverage.sum())
+        if variance > 1e-12 and share < 1:
             size = min(size, share * (1 - share) / variance)
-        return share, *wilson(share, size)
+        share, low, high = (round(figure, 4) for figure in (share, *wilson(share, size)))
+        return {"name": name, "share": share, "low": low, "high": high}
+
+    def mean_size(self) -> dict[str, int] | None:
+        if self._facts[0].size is None:
+            return None
+        mean, variance = self.mean(lambda facts: facts.size or 0)
+        # Sizes have a long tail, so the interval is taken on the log scale.
+        factor = math.exp(Z95 * math.sqrt(variance) / mean) if mean else 1.0
+        return {"estimate": round(mean), "low": round(mean / factor), "high": round(mean * factor)}
 
 
-def describe(picks: Sequence[Pick], facts: Sequence[Facts]) -> dict[str, Any]:
+def describe(
+    picks: Sequence[Pick], facts: Sequence[Facts], replicates: Replicates | None = None
+) -> dict[str, Any]:
     """The summary's `effective_size`, `shares` and `mean_size`."""
     if not picks:
         return {"effective_size": 0.0, "shares": {"hosts": [], "filetypes": []}, "mean_size": None}
-    survey = Survey(picks)
+    survey = Survey(picks, facts, replicates)
     return {
-        "effective_size": round(survey.effective_size, 1),
+        "effective_size": round(effective_size([pick.weight or 1.0 for pick in picks]), 1),
         "shares": {
-            "hosts": _shares(survey, [host_of(fact.final_url) for fact in facts]),
-            "filetypes": _shares(survey, [fact.filetype for fact in facts]),
+            "hosts": survey.shares(lambda facts: facts.host),
+            "filetypes": survey.shares(lambda facts: facts.filetype),
         },
-        "mean_size": _mean_size(survey, [fact.size for fact in facts]),
+        "mean_size": survey.mean_size(),
     }
-
-
-def _shares(survey: Survey, names: Sequence[str | None]) -> list[dict[str, Any]]:
-    totals: Counter[str] = Counter()
-    for name, part in zip(names, survey.parts, strict=True):
-        if name is not None:
-            totals[name] += part
-    rows = []
-    for name, _ in totals.most_common(_SHARES_SHOWN):
-        figures = survey.share(np.array([other == name for other in names]))
-        share, low, high = (round(figure, 4) for figure in figures)
-        rows.append({"name": name, "share": share, "low": low, "high": high})
-    return rows
-
-
-def _mean_size(survey: Survey, sizes: Sequence[int | None]) -> dict[str, float] | None:
-    if None in sizes:
-        return None
-    mean, variance = survey.mean(np.array(sizes, dtype=float))
-    # Sizes have a long tail, so the interval is taken on the log scale.
-    factor = math.exp(Z95 * math.sqrt(variance) / mean) if mean else 1.0
-    return {"estimate": round(mean), "low": round(mean / factor), "high": round(mean * factor)}

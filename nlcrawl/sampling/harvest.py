@@ -80,7 +80,7 @@ class Harvest:
         waiting = sorted(self.captures.keys() - self.tried, key=self._lot)
         if not self.plan.download:
             self.tried.update(waiting)
-            self.finds.update({url: Find(Facts(url), urls=[url]) for url in waiting})
+            self.finds.update({url: Find(Facts.of_url(url), urls=[url]) for url in waiting})
             return
         for start in range(0, len(waiting), _DOWNLOAD_BATCH):
             if not self._fetch(waiting[start : start + _DOWNLOAD_BATCH]):

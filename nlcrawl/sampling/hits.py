@@ -49,6 +49,12 @@ class Trial:
         return sum(results.outcome is outcome for results in self.answers) / len(self.answers)
 
     @property
+    def merit(self) -> tuple[float, int]:
+        """An overflowing list still gives a document; an empty one is paid for and gives none."""
+        merit = self.share(Outcome.COMPLETE) + self.share(Outcome.OVERFLOW) / 2
+        return merit, self.setting.combinations if merit else -self.setting.combinations
+
+    @property
     def mean_hits(self) -> float | None:
         """None when the engine gives no counts and nearly every list was cut off."""
         known = [count for count in map(_hits, self.answers) if count is not None]

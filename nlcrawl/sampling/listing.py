@@ -3,6 +3,7 @@
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
+from nlcrawl.content.urls import host_of, within_site
 from nlcrawl.search.query import Capabilities, Results, Scope
 
 _TELLING_EXTENSIONS = frozenset(
@@ -12,10 +13,13 @@ _TELLING_EXTENSIONS = frozenset(
 
 def listed(results: Results, scope: Scope, capabilities: Capabilities) -> list[str]:
     """The results, without those that would only waste a download."""
-    if not scope.filetypes or "filetype" in capabilities.operators:
-        return list(results.urls)
-    other_types = _TELLING_EXTENSIONS.difference(scope.filetypes)
-    return [url for url in results.urls if _extension(url) not in other_types]
+    urls = list(results.urls)
+    if scope.sites:
+        urls = [url for url in urls if any(within_site(host_of(url), s) for s in scope.sites)]
+    if scope.filetypes and "filetype" not in capabilities.operators:
+        other_types = _TELLING_EXTENSIONS.difference(scope.filetypes)
+        urls = [url for url in urls if _extension(url) not in other_types]
+    return urls
 
 
 def _extension(url: str) -> str:

@@ -22,7 +22,8 @@ _LENGTH_DISCOUNTS = (0.75, 0.0, 0.25, 0.5, 0.9, 1.0)
 _TITLE_WORTHS = (1, 4, 16)
 _STEMMING_EVIDENCE = 0.02
 """The share of captures that only a stem explains, above which the engine is taken to stem."""
-_BLOCK = 1_000_000
+SCORE_LEVELS = 64
+_BLOCK = 500_000
 """Matches worked on at once, which bounds the memory used."""
 
 Ints = NDArray[np.intp]
@@ -41,7 +42,9 @@ class Block:
 
     terms: Ints
     sizes: Ints
-    documents: NDArray[np.int32]
+    documents: NDArray[np.unsignedinteger]
+    levels: NDArray[np.uint8]
+    """Each match's score on a log scale, below SCORE_LEVELS."""
 
 
 class Matches:
@@ -65,7 +68,9 @@ class Matches:
             if not stems:
                 self._group(spellings)
         self.habits = Habits(stems, *self._ranking())
-        self.blocks = [self._block(terms) for terms in self._split()]
+
+    def blocks(self) -> list[Block]:
+        return [self._block(terms) for terms in self._split()]
 
     def _group(self, spellings: Sequence[tuple[str, ...]]) -> None:
         """Take entries that are spelt alike as one word."""
@@ -130,7 +135,9 @@ class Matches:
         scores = counts.data / self._norms(self.habits.length_discount)[counts.indices]
         # One sort orders by term and then by falling score, since 1 / (1 + score) is below 1.
         order = (np.repeat(np.arange(len(terms)), sizes) + 1 / (1 + scores)).argsort(kind="stable")
-        return Block(terms, sizes, counts.indices[order].astype(np.int32))
+        documents = counts.indices[order].astype(np.min_scalar_type(len(self.lengths)))
+        levels = (4 * np.log2(scores[order]) + SCORE_LEVELS / 2).clip(0, SCORE_LEVELS - 1)
+        return Block(terms, sizes, documents, levels.astype(np.uint8))
 
 
 def _matrix(rows: Sequence[Counts | None], width: int) -> sparse.csr_array:

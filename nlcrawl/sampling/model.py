@@ -3,7 +3,7 @@
     logit p = curve(documents ahead) + curve(rivals) + crowding(rivals) * standing
 
 A document's standing is what its text does not show, such as a static rank. It is unobserved and
-normal, with a mean that depends on the document's length. The likelihood is that of each
+normal, with a mean that depends on its length and site. The likelihood is that of each
 candidate's captures given that it became a candidate at all (Huggins, Biometrika 1989), so the
 documents that were never seen are not needed to fit it.
 """
@@ -14,7 +14,10 @@ import numpy as np
 from scipy import linalg, optimize
 from scipy.special import expit, log_expit
 
-from nlcrawl.sampling.evidence import AHEAD, RIVALS, Cohorts, Evidence, Floats
+from nlcrawl.sampling.captures import Cohorts
+from nlcrawl.sampling.estimates import Floats
+from nlcrawl.sampling.evidence import Evidence
+from nlcrawl.sampling.ranks import AHEAD, RIVALS
 
 _STANDINGS = np.linspace(-7, 7, 19)
 _LEAST_SPREAD = 0.4
@@ -39,17 +42,11 @@ _CURVES = linalg.block_diag(
 _CROWDING = np.append(expit(RIVALS + 1), 1.0)
 """Standing decides nothing where all matches fit in the list."""
 
-_TRAITS = 2
-_PRIOR_MEAN = np.concatenate(
-    [[3, 2.5, 1, 0, -1.5, -3.5, -6, -9], np.zeros(len(_RIVALS_KNOTS)), [-9], np.zeros(_TRAITS + 1)]
+_CURVES_MEAN = np.concatenate([[3, 2.5, 1, 0, -1.5, -3.5, -6, -9], np.zeros(5), [-9]])
+_CURVES_PRECISION = linalg.block_diag(
+    _curve_prior(len(_AHEAD_KNOTS), 3, 1.5), _curve_prior(len(_RIVALS_KNOTS), 1, 1.5), 1 / 5**2
 )
-_PRIOR_PRECISION = linalg.block_diag(
-    _curve_prior(len(_AHEAD_KNOTS), 3, 1.5),
-    _curve_prior(len(_RIVALS_KNOTS), 1, 1.5),
-    1 / 5**2,
-    np.eye(_TRAITS) / 0.5**2,
-    1.0,
-)
+_TRAIT_PRECISION = 1 / 0.5**2
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,49 +61,65 @@ class Fit:
 
 
 class CaptureModel:
-    def __init__(self, evidence: Evidence, lengths: Floats, cohorts: Cohorts) -> None:
-        self._evidence, self._cohorts = evidence, cohorts
-        size = np.log1p(lengths)
-        size = ((size - size.mean()) / max(size.std(), 0.5)).clip(-3, 3)
-        self._traits = np.column_stack([size, (size**2 - 1) / 2])
+    """Parameters are the curves' knots, a slope for each trait, and the log of the spread."""
+
+    def __init__(self, evidence: Evidence, traits: Floats, cohorts: Cohorts) -> None:
+        self._evidence, self._traits, self._cohorts = evidence, traits, cohorts
+        slopes = traits.shape[1]
+        self._prior_mean = np.concatenate([_CURVES_MEAN, np.zeros(slopes + 1)])
+        self._precision = linalg.block_diag(_CURVES_PRECISION, _TRAIT_PRECISION * np.eye(slopes), 1)
 
     def fit(self, start: Fit | None = None) -> Fit:
         """The most probable parameters. The prior matters only where captures are few."""
-        origin = _PRIOR_MEAN if start is None else start.parameters
+        best = self._climb(start or self._at(self._prior_mean), steps=40)
+        return self._at(best)
+
+    def refit(self, near: Fit) -> Fit:
+        """The same in a few steps, from the fit to nearly the same evidence."""
+        return Fit(self._climb(near, steps=2), near.covariance)
+
+    def weights(self, fit: Fit) -> Floats:
+        """Each candidate's inverse chance, averaged over the standings that its captures allow."""
+        return self._weights_by_standing(fit).sum(axis=1)
+
+    def reach(self, fit: Fit) -> Floats:
+        """Of the documents that each candidate stands for, the share that some query lists."""
+        logits, _, _ = self._parts(fit.parameters)
+        reached = -np.expm1(self._evidence.pool @ log_expit(-logits))
+        weights = self._weights_by_standing(fit)
+        return (weights * reached).sum(axis=1) / weights.sum(axis=1)
+
+    def _weights_by_standing(self, fit: Fit) -> Floats:
+        logits, _, prior = self._parts(fit.parameters)
+        return self._posterior(logits, prior)[0] / self._found(expit(logits))[0]
+
+    def _at(self, parameters: Floats) -> Fit:
+        _, scores = self._likelihood(parameters)
+        return Fit(parameters, np.linalg.inv(scores.T @ scores + self._precision))
+
+    def _climb(self, start: Fit, steps: int) -> Floats:
         # In these coordinates the surface is nearly round, and a few steps reach the top.
-        stretch = np.linalg.cholesky(self._covariance(origin))
+        stretch = np.linalg.cholesky(start.covariance)
 
         def loss(point: Floats) -> tuple[float, Floats]:
-            parameters = origin + stretch @ point
+            parameters = start.parameters + stretch @ point
             likelihood, scores = self._likelihood(parameters)
-            pull = _PRIOR_PRECISION @ (parameters - _PRIOR_MEAN)
-            value = pull @ (parameters - _PRIOR_MEAN) / 2 - likelihood
+            pull = self._precision @ (parameters - self._prior_mean)
+            value = pull @ (parameters - self._prior_mean) / 2 - likelihood
             return value, stretch.T @ (pull - scores.sum(axis=0))
 
-        options = {"gtol": 0.1, "maxiter": 60, "maxcor": 30}
-        best = optimize.minimize(loss, 0 * origin, jac=True, method="L-BFGS-B", options=options)
-        parameters = origin + stretch @ best.x
-        return Fit(parameters, self._covariance(parameters))
-
-    def weights(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """The documents that each candidate stands for: those that some query lists, and all.
-
-        Each is an inverse chance, averaged over the standings that the candidate's captures allow.
-        """
-        logits, _, prior = self._parts(parameters)
-        found, _ = self._found(expit(logits))
-        posterior, _ = self._posterior(logits, prior)
-        reached = -np.expm1(self._evidence.pool @ log_expit(-logits))
-        everything = posterior / found
-        return (everything * reached).sum(axis=1).clip(min=1), everything.sum(axis=1)
+        options = {"gtol": 0.1, "maxiter": steps, "maxcor": 30}
+        origin = np.zeros(len(stretch))
+        best = optimize.minimize(loss, origin, jac=True, method="L-BFGS-B", options=options)
+        return start.parameters + stretch @ best.x
 
     def _parts(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
         """Logits by cell and standing; standard scores and chances by document and standing."""
         curves, slopes, (spread,) = np.split(parameters, [_CURVES.shape[1], -1])
         logits = (_CURVES @ curves)[:, None] + np.outer(_CROWDING, _STANDINGS)
         scale = _LEAST_SPREAD + np.exp(min(spread, 5))
-        scores = (_STANDINGS - (self._traits @ slopes).clip(-7, 7)[:, None]) / scale
-        prior = np.exp(-(scores**2) / 2)
+        scores = _STANDINGS / scale - (self._traits @ slopes)[:, None]
+        prior = np.exp(-(scores**2).clip(max=200) / 2)
         return logits, scores, prior / prior.sum(axis=1, keepdims=True)
 
     def _found(self, listing: Floats) -> tuple[Floats, Floats]:
@@ -124,9 +137,9 @@ class CaptureModel:
     def _posterior(self, logits: Floats, prior: Floats) -> tuple[Floats, Floats]:
         """Chances of the standings given the captures, and the log-likelihood of the captures."""
         logs = self._evidence.listed @ log_expit(logits)
-        logs += self._evidence.passed_over @ log_expit(-logits) + np.log(prior + 1e-300)
+        logs += self._evidence.passed_over @ log_expit(-logits) + np.log(prior)
         top = logs.max(axis=1, keepdims=True)
-        joint = np.exp((logs - top).clip(min=-300))
+        joint = np.exp((logs - top).clip(min=-100))
         total = joint.sum(axis=1, keepdims=True)
         return joint / total, (top + np.log(total))[:, 0]
 
@@ -148,11 +161,7 @@ class CaptureModel:
         shift = posterior - prior * found / overall
         widening = np.exp(min(parameters[-1], 5))
         scale = _LEAST_SPREAD + widening
-        by_mean = (shift * scores).sum(axis=1, keepdims=True) / scale
-        by_spread = (shift * scores**2).sum(axis=1, keepdims=True) * widening / scale
+        by_mean = (shift * scores).sum(axis=1, keepdims=True)
+        by_spread = (shift * scores) @ _STANDINGS[:, None] * widening / scale**2
         gradients = np.hstack([by_cell @ _CURVES, by_mean * self._traits, by_spread])
         return float(captures.sum() - np.log(overall).sum()), gradients
-
-    def _covariance(self, parameters: Floats) -> Floats:
-        _, scores = self._likelihood(parameters)
-        return np.linalg.inv(scores.T @ scores + _PRIOR_PRECISION)

@@ -34,7 +34,7 @@ _BIAS = (
 def draw(world: World, lexicon: Lexicon, plan: Plan) -> Sample:
     settings = _settings(lexicon, plan)
     trials = _pilot(world, lexicon, plan, settings)
-    setting = max(trials, key=_merit).setting if trials else settings[0]
+    setting = max(trials, key=lambda trial: trial.merit).setting if trials else settings[0]
     picker = Picker(world, plan)
     # Where the pilot's choice runs dry in a scarce scope, the next wider span takes over.
     wider = [other for other in settings[settings.index(setting) :] if other.words == setting.words]
@@ -83,9 +83,3 @@ def _pilot(world: World, lexicon: Lexicon, plan: Plan, settings: list[Setting]) 
         else:
             high = middle - 1
     return trials
-
-
-def _merit(trial: Trial) -> tuple[float, int]:
-    # An overflowing list still gives a document; an empty one is paid for and gives nothing.
-    merit = trial.share(Outcome.COMPLETE) + trial.share(Outcome.OVERFLOW) / 2
-    return merit, trial.setting.combinations if merit else -trial.setting.combinations

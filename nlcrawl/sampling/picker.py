@@ -67,7 +67,7 @@ class Picker:
         """Keep those of these picks, each with the number of its draw, that download and pass."""
         if not self.plan.download:
             for pick, _ in offered:
-                self._keep(pick, Facts(pick.url))
+                self._keep(pick, Facts.of_url(pick.url))
             return
         candidates = self.world.download([pick.url for pick, _ in offered])
         self.tried += len(candidates)

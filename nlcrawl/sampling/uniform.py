@@ -1,16 +1,18 @@
 """A near-uniform sample: ask random words, weigh every result, and draw by weight."""
 
 import math
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from nlcrawl.sampling import estimates
 from nlcrawl.sampling.bands import QueryPool
-from nlcrawl.sampling.estimates import Floats
+from nlcrawl.sampling.estimates import Floats, Replicates
 from nlcrawl.sampling.harvest import Harvest
 from nlcrawl.sampling.lexicon import Lexicon
 from nlcrawl.sampling.randomizer import Span, fitted_span, lot
+from nlcrawl.sampling.verdict import judge
 from nlcrawl.sampling.weighing import weigh
 from nlcrawl.sampling.world import Pick, Plan, Sample, World
 
@@ -29,7 +31,8 @@ def draw(world: World, lexicon: Lexicon, plan: Plan) -> Sample:
     sampler: dict[str, Any] = {"method": "uniform", "span": list(span), "words": plan.words or 1}
     if not harvest.finds:
         summary = {"population": estimates.population_at_least(0), **estimates.describe([], [])}
-        return Sample([], finish_reason, {**summary, "sampler": sampler}, [])
+        note = "No query found a document in this scope: check lang, filetype, site and keywords."
+        return Sample([], finish_reason, {**summary, "sampler": sampler}, [note])
 
     weighing = weigh(harvest)
     lots = np.array([lot(plan.seed, "sample", find.facts.final_url) for find in weighing.finds])
@@ -40,12 +43,28 @@ def draw(world: World, lexicon: Lexicon, plan: Plan) -> Sample:
         answer = harvest.answers[harvest.captures[url][0]]
         picks.append(Pick(url, answer.query, answer.hits, weight))
         facts.append(find.facts)
+
+    verdict = judge(harvest, weighing)
+    sampler |= {
+        "candidates": len(weighing.finds),
+        "listed": len(harvest.captures),
+        "listed_again": sum(len(places) > 1 for places in harvest.captures.values()),
+        "seen": round(verdict.seen, 3),
+        "correction": verdict.correction,
+    }
+    if plan.download:
+        model = {"reach": round(weighing.reach, 3), "spread": round(weighing.spread, 2)}
+        sampler["model"] = model | asdict(weighing.habits)
+    replicates = Replicates([find.facts for find in weighing.finds], weighing.replicates)
     summary = {
-        "population": estimates.population_at_least(weighing.weights.sum()),
-        **estimates.describe(picks, facts),
+        "population": verdict.population,
+        **estimates.describe(picks, facts, replicates),
         "sampler": sampler,
     }
-    return Sample(picks, finish_reason, summary, [])
+    notes = verdict.notes
+    if len(picks) < plan.n and finish_reason == "finished":
+        notes = [f"The {len(picks):,} documents found are all that this lexicon reaches.", *notes]
+    return Sample(picks, finish_reason, summary, notes)
 
 
 def gather(world: World, lexicon: Lexicon, plan: Plan, span: Span) -> tuple[Harvest, str]:

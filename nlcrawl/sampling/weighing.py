@@ -1,76 +1,88 @@
-"""From a harvest to a weight for each candidate, and the size of the population."""
+"""From a harvest to a weight for each candidate."""
 
+from collections import Counter
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 import numpy as np
 
-from nlcrawl.sampling.evidence import Cohorts, Floats, Tabulator
+from nlcrawl.sampling.captures import FOLDS, Captures
+from nlcrawl.sampling.estimates import Floats
+from nlcrawl.sampling.evidence import Tables
 from nlcrawl.sampling.harvest import Find, Harvest
 from nlcrawl.sampling.matches import Habits, Matches
 from nlcrawl.sampling.model import CaptureModel, Fit
+from nlcrawl.sampling.ranks import Ranks
 
 _ROUNDS = 3
 """Ranks are estimated with the weights, and the weights with the ranks."""
+_MOST_SITES, _LEAST_SITE = 16, 30
 
 
 @dataclass(frozen=True, slots=True)
 class Weighing:
     finds: list[Find]
     weights: Floats
-    """The inverse of each find's chance of being a candidate."""
-    everything: Floats
-    error: float
-    """The standard error of the weights' sum, were the model right."""
-    habits: Habits
+    """The inverse of the chance that a document like this one becomes a candidate."""
+    replicates: Floats
+    """The weights again with each fold of the queries left out, a row for each."""
+    reach: float
+    """The share of the weights' sum that some query of the pool would list."""
     spread: float
+    """How far the engine's order strays from what the text explains, in logits."""
+    habits: Habits
 
 
 def weigh(harvest: Harvest) -> Weighing:
     finds = [harvest.finds[url] for url in sorted(harvest.finds)]
-    matches, cohorts = Matches(harvest, finds), Cohorts.of(harvest)
-    tabulator = Tabulator(harvest, finds, matches, cohorts)
+    matches = Matches(harvest, finds)
+    habits, traits = matches.habits, _traits(finds, matches.lengths)
+    captures = Captures(harvest, finds, matches.term_of)
+    ranks = Ranks(matches.blocks(), captures)
+    del matches  # its counts are the largest thing in memory
+
     weights = np.full(len(finds), harvest.least_listed() / len(harvest.tried))
-    fit = None
+    fit: Fit | None = None
     for _ in range(_ROUNDS):
-        model = CaptureModel(tabulator.tabulate(weights), matches.lengths, cohorts)
+        tables = Tables(ranks, captures, weights)
+        model = CaptureModel(tables.evidence()[0], traits, captures.cohorts)
         fit = model.fit(fit)
-        weights, everything = map(_trimmed, model.weights(fit.parameters))
+        weights = _trimmed(model.weights(fit))
     assert fit is not None
-    variance = _sampling_variance(harvest, finds, weights) + _fitting_variance(model, fit)
-    return Weighing(finds, weights, everything, variance**0.5, matches.habits, fit.spread)
+
+    replicates = np.zeros((FOLDS, len(finds)))
+    for fold, row in enumerate(replicates):
+        evidence, found = tables.evidence(without=fold)
+        if found.any():
+            smaller = CaptureModel(evidence, traits[found], captures.cohorts)
+            row[found] = _trimmed(smaller.weights(smaller.refit(fit)))
+    reach = float(np.average(model.reach(fit), weights=weights))
+    return Weighing(finds, weights, replicates, reach, fit.spread, habits)
+
+
+def _traits(finds: list[Find], lengths: Floats) -> Floats:
+    """What standing may depend on: length, and the larger hosts and their top folders."""
+    size = np.log1p(lengths)
+    size = ((size - size.mean()) / max(size.std(), 0.5)).clip(-3, 3)
+    columns = [size, (size**2 - 1) / 2]
+    places = [_sites(find.facts.final_url) for find in finds]
+    counts = Counter(site for sites in places for site in sites)
+    for site, count in counts.most_common(_MOST_SITES):
+        if _LEAST_SITE <= count <= len(finds) - _LEAST_SITE:
+            columns.append(np.array([site in sites for sites in places]) - count / len(finds))
+    return np.column_stack(columns)
+
+
+def _sites(url: str) -> tuple[str, ...]:
+    parts = urlsplit(url)
+    folder, within, _ = parts.path[1:].partition("/")
+    return (parts.netloc, f"{parts.netloc}/{folder}") if within else (parts.netloc,)
 
 
 def _trimmed(weights: Floats) -> Floats:
-    """No weight above the square root of their number times the typical one (Ionides, 2008)."""
-    for _ in range(3):
+    """A little bias for much less variance, after Ionides (2008): the cap grows with the root
+    of the number of candidates.
+    """
+    for _ in range(3):  # the mean that sets the cap must not rest on the weights that it cuts
         weights = weights.clip(max=weights.mean() * len(weights) ** 0.5 / 2).clip(min=1)
     return weights
-
-
-def _sampling_variance(harvest: Harvest, finds: list[Find], weights: Floats) -> float:
-    """From the luck of the downloads and of the queries.
-
-    A query's part in the total is the weight of the documents that no other query listed.
-    """
-    rate = len(harvest.tried) / len(harvest.captures)
-    parts = np.zeros(len(harvest.answers))
-    for find, weight in zip(finds, weights, strict=True):
-        if len(places := harvest.places(find)) == 1:
-            parts[places[0]] += weight
-    numbers = [answer.number for answer in harvest.answers]
-    bands = harvest.pool.band[numbers]
-    means = np.bincount(bands, parts) / np.bincount(bands).clip(min=1)
-    by_query = (1 - harvest.pool.chances(numbers)[numbers]) @ (parts - means[bands]) ** 2
-    by_download = (1 - rate) * (weights @ weights - weights.sum() ** 2 / len(harvest.tried))
-    return float(by_query + max(by_download, 0.0))
-
-
-def _fitting_variance(model: CaptureModel, fit: Fit) -> float:
-    """From the uncertainty of the model's parameters, by the delta method."""
-
-    def total(parameters: Floats) -> float:
-        return float(_trimmed(model.weights(parameters)[0]).sum())
-
-    centre, step = total(fit.parameters), 0.1
-    directions = np.linalg.cholesky(fit.covariance).T
-    return sum(((total(fit.parameters + step * d) - centre) / step) ** 2 for d in directions)

@@ -1,0 +1,118 @@
+"""How large the population is, how far the weights can be trusted, and what would do better."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nlcrawl.sampling import estimates
+from nlcrawl.sampling.captures import FOLDS
+from nlcrawl.sampling.harvest import Harvest
+from nlcrawl.sampling.weighing import Weighing
+
+_T95 = 2.13
+"""Student's t for the jackknife's 15 degrees of freedom."""
+
+# An estimate needs all of these. Otherwise most of it would be the model's guess.
+_LEAST_SEEN = 0.2
+_LEAST_REACH = 0.75
+_MOST_ERROR = 0.2
+_FEWEST_QUERIES = 2 * FOLDS
+
+_BARELY_SEEN = 0.05
+_WORTH_A_WARNING = 0.95
+_SEEN_TO_AIM_FOR = 0.4
+
+# No resampling shows the model's own error. These shares of the unseen documents allow for it:
+# downwards, upwards, and upwards for each logit of spread. Unmodelled differences between
+# documents lead to an undercount, hence the lean.
+_MAY_BE_FEWER, _MAY_BE_MORE, _MAY_BE_MORE_BY_SPREAD = 0.1, 0.1, 0.15
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    population: dict[str, Any]
+    correction: str
+    """`full`, `partial` or `slight`."""
+    seen: float
+    """The share of the population that the queries listed."""
+    notes: list[str]
+
+
+def judge(harvest: Harvest, weighing: Weighing) -> Verdict:
+    found = len(weighing.finds)
+    total = float(weighing.weights.sum())
+    listed = min(total, len(harvest.captures) * found / len(harvest.tried))
+    seen = listed / total
+    error = math.sqrt(estimates.jackknife_variance(weighing.replicates.sum(axis=1))) / total
+    low = max(found, total / math.exp(_T95 * error) - _MAY_BE_FEWER * (total - listed))
+
+    notes = []
+    if harvest.plan.download and weighing.reach < _WORTH_A_WARNING:
+        notes.append(
+            f"About {1 - weighing.reach:.0%} of the documents seem to be listed for no word of "
+            "this lexicon, since others outrank them. The weights let similar documents stand in "
+            "for them; a larger results or span would reach more."
+        )
+    has_recaptures = seen >= _LEAST_SEEN and error <= _MOST_ERROR
+    has_queries = len(harvest.answers) >= _FEWEST_QUERIES
+    if has_recaptures and has_queries and weighing.reach >= _LEAST_REACH and harvest.plan.download:
+        allowance = _MAY_BE_MORE + _MAY_BE_MORE_BY_SPREAD * weighing.spread
+        high = total * math.exp(_T95 * error) + allowance * (total - listed)
+        return Verdict(estimates.population(total, low, high), "full", seen, notes)
+
+    correction = "slight" if seen < _BARELY_SEEN else "partial"
+    if not harvest.plan.download:
+        notes.append(
+            "With download=0 the sample is only partly corrected: the weights know how often each "
+            "URL was listed, but not its length or words, so long documents stay too common. Dead "
+            "links, redirects to one page and files of the wrong type are counted as documents."
+        )
+    if not (has_recaptures and has_queries):
+        notes.append(_shortfall(harvest, seen))
+    elif harvest.plan.download:
+        notes.append("So the sample is only partly corrected, and the size is a lower bound.")
+    bound = max(found, min(low, _at_least(harvest)))
+    return Verdict(estimates.population_at_least(bound), correction, seen, notes)
+
+
+def _at_least(harvest: Harvest) -> float:
+    """A bound that needs no model: Chao's, with the recaptures at the top of their range."""
+    live, _ = estimates.wilson(len(harvest.finds) / len(harvest.tried), len(harvest.tried))
+    if len(harvest.answers) < FOLDS:
+        return live * len(harvest.captures)
+    times = np.bincount([len(places) for places in harvest.captures.values()], minlength=3)
+    # Recaptures come in clumps, so they vary more than a Poisson count: four deviations, not two.
+    twice = times[2] + 1 + 4 * math.sqrt(times[2] + 1)
+    return float(live * (len(harvest.captures) + times[1] ** 2 / (2 * twice)))
+
+
+def _shortfall(harvest: Harvest, seen: float) -> str:
+    if seen < _BARELY_SEEN:
+        cause = (
+            "The scope is far larger than this budget can see, so the sample is only partly "
+            "corrected and may be far from uniform: it leans to what the engine ranks first."
+        )
+    else:
+        cause = (
+            "Too few documents were found twice, so the sample is only partly corrected and the "
+            "size is a lower bound."
+        )
+    growth = max(2.0, math.log1p(-_SEEN_TO_AIM_FOR) / math.log1p(-min(seen, 0.5)))
+    queries = _round_up(max(harvest.requests * growth, 4 * _FEWEST_QUERIES))
+    if len(harvest.answers) * growth > len(harvest.pool.entries):
+        return (
+            f"{cause} This lexicon is too small to do better: narrow the scope, or raise results."
+        )
+    budget = f"max_queries={queries}"
+    if harvest.out_of_downloads:
+        budget += f" and max_downloads={_round_up(2 * len(harvest.tried))}"
+    if not harvest.out_of_queries:  # a sample of this size did not call for more
+        budget = f"a larger n with {budget}"
+    return f"{cause} At least {budget} would do better, as would a narrower scope."
+
+
+def _round_up(number: float) -> int:
+    unit = 10 ** max(0, int(math.log10(number)) - 1)
+    return int(math.ceil(number / unit) * unit)
