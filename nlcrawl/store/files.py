@@ -27,6 +27,10 @@ class FolderFiles:
 
 def open_files(run_folder: Path, settings: Mapping[str, Any]) -> Files:
     location = str(settings.get("FILES_STORE") or run_folder / "files").removeprefix("file://")
+    if location.startswith("s3://"):
+        from nlcrawl.store.s3 import S3Files
+
+        return S3Files(location, settings)
     if "://" in location:
-        raise UsageError(f"FILES_STORE={location} is not supported: give a folder or s3://BUCKET/.")
+        raise UsageError("FILES_STORE is not supported: give a folder or s3://BUCKET/PREFIX.")
     return FolderFiles(Path(location), run_folder)

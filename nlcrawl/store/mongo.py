@@ -23,7 +23,9 @@ logging.getLogger("pymongo").setLevel(logging.WARNING)
 FORMAT = 1
 """The version of a run's part of the collections, kept in its document in `runs`."""
 
-_LARGEST_INLINE = 8 * 2**20  # a document holds 16 MB at most
+# A document holds 16 MB at most.
+_LARGEST_INLINE = 8 * 2**20
+_LONGEST_TITLE = 2**20
 _PAGE = 2000
 _OPTIONS = {"serverSelectionTimeoutMS": 3000, "connectTimeoutMS": 3000, "socketTimeoutMS": 120_000}
 _NOT_AUTHORISED = (13, 18)
@@ -79,8 +81,8 @@ class MongoStore:
             return self._pages.find_one({"run": self._run}, {"_id": 1}) is None
 
     def put_record(self, record: Record) -> None:
-        change = {"$set": {"kind": "record", **record.as_dict()}, "$unset": {"cause": 1}}
-        self._write(record.url, change)
+        values = {**record.as_dict(), "title": record.title and record.title[:_LONGEST_TITLE]}
+        self._write(record.url, {"$set": {"kind": "record", **values}, "$unset": {"cause": 1}})
 
     def update_record(self, url: str, values: Mapping[str, Any]) -> None:
         if unknown := values.keys() - FIELDS:

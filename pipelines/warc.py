@@ -1,0 +1,40 @@
+"""With WARC=1, writes each record's response to the run's WARC files."""
+
+from typing import Any
+
+from scrapy.exceptions import NotConfigured
+
+from nlcrawl.items import Record
+from nlcrawl.run.spider import RunSpider
+
+from .base import RunPipeline
+
+
+class WarcPipeline(RunPipeline):
+    def __init__(self, spider: RunSpider) -> None:
+        settings = spider.settings
+        if not settings.getbool("WARC"):
+            raise NotConfigured
+        from nlcrawl.store.warc import Archive
+
+        super().__init__(spider)
+        info = {
+            "isPartOf": " ".join(spider.run.identity.run_id.split()),
+            "http-header-user-agent": settings["USER_AGENT"],
+            "robots": "obey" if settings.getbool("ROBOTSTXT_OBEY") else "ignore",
+        }
+        self._archive = Archive(spider.run.folder / "warc", info)
+
+    def process_item(self, item: Any) -> Any:
+        if isinstance(item, Record) and item.download:
+            self._archive.add(item.download)
+        return item
+
+    def close_spider(self) -> None:
+        self._archive.close()
+        # After an error the store may be what has failed, and then it is no guide.
+        if self.spider.error is None:
+            try:
+                self._archive.keep_only(self.spider.run.store.records())
+            except Exception as error:
+                self.spider.fail(error)
