@@ -32,7 +32,7 @@ def topic_words(topic: Topic) -> Counter[str]:
 def _keywords(texts: tuple[str, ...], lang: str) -> dict[str, float]:
     """The words that the texts use far more than the language does. Raw counts would be
     mostly "the" and "of", which every page shares."""
-    everyday = _frequencies(lang)
+    everyday = word_frequencies(lang)
     strength: dict[str, float] = {}
     for text in texts:
         counts = Counter(word for word in words(text) if not word.isdigit())
@@ -47,7 +47,8 @@ def _keywords(texts: tuple[str, ...], lang: str) -> dict[str, float]:
     return {word: strength[word] ** 2 for word in strongest}
 
 
-def _frequencies(lang: str) -> dict[str, float]:
+def word_frequencies(lang: str) -> dict[str, float]:
+    """How often a language uses its commoner words. Empty for one that wordfreq lacks."""
     import wordfreq
 
     known = lang in wordfreq.available_languages("small")

@@ -1,0 +1,1 @@
+"""The sites, topics and peer of the harvest benchmark."""

@@ -1,0 +1,177 @@
+"""What the links to a URL have shown of it, as one record of fixed size in its entry's notes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nlcrawl.content.document import Link
+from nlcrawl.frontier.protocol import Entry
+from nlcrawl.frontier.strategies.base import Visit
+from nlcrawl.frontier.strategies.models import Centroids, Tokens
+from nlcrawl.frontier.strategies.text import anchor_of
+from nlcrawl.frontier.strategies.vocabulary import Codes, Vocabulary, code_rows, codes_of
+
+Evidence = NDArray[np.void]
+
+WORD_SLOTS = 1 << 16
+"""The size of a centroid of words."""
+
+AVERAGED = (
+    "topic_nearby",
+    "centroid_nearby",
+    "loneliness",
+    "earliness",
+    "capital",
+    "digit",
+    "mentions",
+    "beside",
+)
+"""What is measured of each link, and averaged over the links to a URL."""
+
+_NAME_WORDS = 4
+_URL_WORDS = 5
+_PARENTS = 4
+_REACH = 70  # characters of context on either side of an anchor
+_CONTEXT_WORDS = 10
+
+FIELDS: list[tuple] = [
+    ("links", "<f4"),
+    ("votes", "<f4"),  # the sum of the linking pages' worth
+    ("best_vote", "<f4"),
+    ("named", "<f4"),  # whether an anchor or the URL has a word of the topic
+    ("sums", "<f4", len(AVERAGED)),
+    ("name", "<u4", _NAME_WORDS),  # the most telling anchor
+    ("word_tokens", "<u2", _NAME_WORDS + _URL_WORDS + 5),
+    ("place_votes", "<f2", _PARENTS),
+    ("place_tokens", "<u2", (_PARENTS, 4)),  # where the best linking pages have the link
+]
+
+# Each kind of token has its own salt, so a word of an anchor and of a URL are told apart.
+_WORD_SALTS = np.array([1] * _NAME_WORDS + [2] * _URL_WORDS + [3, 4, 5, 6, 7])
+_PLACE_SALTS = np.array([8, 9, 10, 11])
+_BLOCK_SHIFTS, _BLOCK_SIZES = np.array([0, 0, 0, 2]), np.array([1 << 30, 16, 4, 4])
+
+
+def read(entries: Sequence[Entry], dtype: np.dtype) -> Evidence:
+    nothing = bytes(dtype.itemsize)
+    return np.frombuffer(bytearray().join([entry.notes or nothing for entry in entries]), dtype)
+
+
+def write(entries: Sequence[Entry], evidence: Evidence) -> None:
+    packed, size = evidence.tobytes(), evidence.dtype.itemsize
+    for place, entry in enumerate(entries):
+        entry.notes = packed[place * size : (place + 1) * size]
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A fetched page's links to URLs that still wait."""
+
+    visit: Visit
+    places: NDArray[np.intp]
+    """Which of `visit.links` those are."""
+    vote: float
+    """What a link from this page is worth."""
+    surprises: NDArray[np.float64]
+    """For each of `visit.links`: its target's worth less the mean, or NaN if not yet known."""
+
+    def add_to(self, evidence: Evidence, vocabulary: Vocabulary, words: Centroids) -> NDArray:
+        """Returns which of the URLs got a more telling name."""
+        pairs = [self.visit.links[place] for place in self.places.tolist()]
+        anchors = [anchor_of(link)[:100] for link, _ in pairs]
+        first, last = self._words(pairs, anchors)
+        name, ending, host, after = first[0, :, :_NAME_WORDS], *first[1:4]
+        before, url = last[4], last[5, :, :_URL_WORDS]
+        rarities, trust = vocabulary.rarity[name], self.visit.trust
+
+        nearby = np.concatenate((before, after), 1)
+        closest = np.concatenate((before[:, :3], after[:, :3]), 1)
+        measured = {
+            "topic_nearby": trust * np.sqrt((vocabulary.term[nearby] > 0).sum(1)),
+            "centroid_nearby": trust * words.contrast(closest % WORD_SLOTS).sum(1),
+            "loneliness": self._loneliness(),
+            "earliness": 3 / (3 + self.places),
+            "capital": [anchor[:1].isupper() for anchor in anchors],
+            "digit": [anchor[:1].isdigit() for anchor in anchors],
+            "mentions": trust * self._mentions(name),
+            "beside": self._beside(),
+        }
+        evidence["sums"] += np.array([measured[each] for each in AVERAGED]).T
+        evidence["links"] += 1
+        evidence["votes"] += self.vote
+        evidence["best_vote"] = np.maximum(evidence["best_vote"], self.vote)
+        named = vocabulary.term[name].any(1) | vocabulary.term[url].any(1)
+        evidence["named"] = np.maximum(evidence["named"], trust * named)
+
+        renamed = trust * rarities.sum(1) > vocabulary.rarity[evidence["name"]].sum(1)
+        renamed |= evidence["links"] == 1
+        shape = 1 + (rarities.max(1) * 1.5).astype(int) * 4 + (name[:, 1] > 0)
+        shape += 2 * np.array(measured["capital"])
+        tokens = np.column_stack(
+            (name, url, host[:, 0], before[:, 0], after[:, 0], ending[:, 0], shape)
+        )
+        evidence["name"][renamed] = name[renamed]
+        evidence["word_tokens"][renamed] = _slots(tokens, _WORD_SALTS)[renamed]
+        self._note_places(evidence)
+        return renamed
+
+    def _words(self, pairs: list[tuple[Link, Entry]], anchors: list[str]) -> tuple[Codes, Codes]:
+        """Anchors, their endings, hosts, the text after and before, and paths, hashed in one go."""
+        text = self.visit.document.text
+        spans = [
+            (0, len(text)) if link.hidden else (link.position, link.position + len(link.anchor))
+            for link, _ in pairs
+        ]
+        texts = [
+            *anchors,
+            *[anchor[-3:] for anchor in anchors],
+            *[target.host.replace(".", "") for _, target in pairs],
+            *[text[end : end + _REACH] for _, end in spans],
+            *[text[max(start - _REACH, 0) : start] for start, _ in spans],
+            *[_path_of(target.url) for _, target in pairs],
+        ]
+        first, last = code_rows(texts, _CONTEXT_WORDS)
+        shape = (-1, len(pairs), _CONTEXT_WORDS)
+        return first.reshape(shape), last.reshape(shape)
+
+    def _loneliness(self) -> NDArray:
+        """How much text lies between a link's neighbours: little in a list or a menu."""
+        end = len(self.visit.document.text)
+        positions = np.array([-500, *[link.position for link, _ in self.visit.links], end + 500])
+        return np.log(np.abs(positions[self.places + 2] - positions[self.places]) + 10) / 3 - 1.7
+
+    def _mentions(self, name: Codes) -> NDArray:
+        """How often the linking page uses the anchor's least used word."""
+        counts = np.bincount(codes_of(self.visit.bag.hashes) % 8192, self.visit.bag.counts, 8192)
+        counts[0] = np.inf
+        return np.log1p(np.where(name[:, 0] > 0, counts[name % 8192].min(1), 0).clip(0, 1000)) / 2
+
+    def _beside(self) -> NDArray:
+        """How the fetched targets of the neighbouring links turned out."""
+        known = ~np.isnan(self.surprises)
+        total, count = (
+            np.convolve(values, np.ones(13))[self.places + 6]
+            for values in (np.where(known, self.surprises, 0), known)
+        )
+        return total / (count + 2)
+
+    def _note_places(self, evidence: Evidence) -> None:
+        """Links that stand together tend to be alike, so a block of links is a token."""
+        blocks = (self.places[:, None] + _BLOCK_SHIFTS) // _BLOCK_SIZES
+        tokens = _slots(self.visit.entry.id * 1_000_003 + blocks, _PLACE_SALTS)
+        weakest = evidence["place_votes"].argmin(1)
+        rows = np.flatnonzero(evidence["place_votes"].min(1) <= self.vote)
+        evidence["place_votes"][rows, weakest[rows]] = self.vote
+        evidence["place_tokens"][rows, weakest[rows]] = tokens[rows]
+
+
+def _path_of(url: str) -> str:
+    path = url.split("/", 3)[-1][-100:]
+    return path.removesuffix(".html").removesuffix(".htm").removesuffix(".php")
+
+
+def _slots(values: NDArray, salts: NDArray) -> NDArray:
+    mixed = (values * 16 + salts).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return (mixed >> np.uint64(40)) % np.uint64(Tokens.SLOTS) * (values > 0)

@@ -1,0 +1,323 @@
+"""An order that learns, during the crawl, which links lead to wanted pages.
+
+A fetched page is judged from its own words, which gives its worth, from 0 to 1. That worth is a
+vote for the page's links, and a lesson about the links that led to it. A waiting URL's score
+weighs the evidence of its links and what the models make of it, by the weights in `priors`.
+"""
+
+import math
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from nlcrawl.content.words import Bag, word_hashes
+from nlcrawl.frontier.protocol import Entry, Status
+from nlcrawl.frontier.strategies import evidence as records
+from nlcrawl.frontier.strategies import models, priors
+from nlcrawl.frontier.strategies.base import Context, Strategy, Visit
+from nlcrawl.frontier.strategies.evidence import AVERAGED, WORD_SLOTS, Evidence, Sighting
+from nlcrawl.frontier.strategies.models import Centroids, Model, Ridge, Tokens, Vector
+from nlcrawl.frontier.strategies.notes import Memo
+from nlcrawl.frontier.strategies.vocabulary import Codes, Vocabulary, codes_of
+
+Features = dict[str, Any]
+
+_OUTCOME = np.dtype([("worth", "<f4"), ("votes", "<f4")])
+"""What takes the place of the evidence in the notes of a fetched page."""
+
+_TRAITS = (
+    "links",
+    "mean_vote",
+    "rarity",
+    "capital",
+    "words",
+    "earliness",
+    "loneliness",
+    "topic_nearby",
+)
+
+
+class Lesson(msgspec.Struct, array_like=True):
+    evidence: bytes | None
+    """Of the links that led to the page. A seed has none."""
+    worth: float = 0.0
+    wanted: float = 0.0
+    """Its weight in the centroid of wanted pages."""
+    slots: bytes = b""
+    values: bytes = b""
+    meaning: bytes = b""
+
+
+class _Progress(msgspec.Struct):
+    pages: int = 0
+    worth: float = 0.0
+    match: float = 0.0
+    lessons: int = 0
+    """How many wait to be learnt."""
+    checksum: int = 0
+    """Of the stored models."""
+    sweep: int = 1
+    """The id at which the sweep through the whole frontier goes on."""
+
+    @property
+    def mean_worth(self) -> float:
+        return (self.worth + 0.5) / (self.pages + 1)
+
+
+class Learned(Strategy):
+    """The models change only when the frontier is rescored, so the scores at its head are all on
+    one scale, and a worker reloads the models only then. Until then, lessons wait in the state.
+    """
+
+    uses_topic = True
+
+    PRIOR = priors.LEARNED
+    EVIDENCE = np.dtype(records.FIELDS)
+    TUNNEL = 0.3
+    """The share of its best parent's vote that even a worthless page passes on."""
+    PAGE_WORDS = 300
+    LONGEST_INTERVAL = 64
+    RESCORED = 800
+    SWEPT = 200
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.vocabulary = Vocabulary(context.topic)
+        self._progress = Memo(context.state, _Progress)
+        self._checksum: int | None = None
+
+    def start_models(self) -> list[Model]:
+        """The models as they are before the first page."""
+        self._words = Centroids(WORD_SLOTS)
+        self._traits = Ridge(1 + len(_TRAITS), penalty=4)
+        self._tokens = Tokens()
+        examples = self.context.topic.examples
+        for text in examples:
+            self._words.learn(*self._vector(Bag.of(text)), min(1, 5 / len(examples)), 0)
+        self._words.refresh()
+        return [self._words, self._traits, self._tokens]
+
+    def visit(self, visit: Visit) -> None:
+        progress = self._catch_up()
+        outcomes = np.frombuffer(b"".join(map(_outcome, visit.links)), _OUTCOME)
+        places = [
+            n for n, (_, to) in enumerate(visit.links) if to.status <= Status.LEASED and to.depth
+        ]
+        targets = [visit.links[place][1] for place in places]
+        evidence = records.read(targets, self.EVIDENCE)
+        own = records.read([visit.entry], self.EVIDENCE)[0]
+
+        lesson = Lesson(visit.entry.notes)
+        features = self.page_features(visit, lesson)
+        match = _weigh(features, self.PRIOR.match)
+        votes = float(outcomes["votes"].sum() + evidence["votes"].sum())
+        features |= {
+            "usual_match": (progress.match + match / 2) / (progress.pages + 0.5),
+            "shared_links": votes / (progress.worth + 1) / max(len(visit.links), 1),
+        }
+        lesson.worth = visit.trust * self.judge(visit, features)
+        # A page shapes the topic only as far as it matches the user's own, so that cannot drift.
+        lesson.wanted = lesson.worth * _logistic(match)
+        self._keep(lesson)
+        progress.match += match
+
+        if targets:
+            vote = max(lesson.worth, visit.trust * self.TUNNEL * float(own["best_vote"]))
+            sighting = Sighting(
+                visit, np.array(places), vote, outcomes["worth"] - progress.mean_worth
+            )
+            self.observe(sighting, evidence)
+            records.write(targets, evidence)
+            for target, score in zip(targets, self._scores(evidence).tolist(), strict=True):
+                target.score = score
+        visit.entry.notes = np.array((lesson.worth, own["votes"]), _OUTCOME).tobytes()
+
+    def settle(self, entry: Entry, failed: bool) -> None:
+        progress = self._catch_up()
+        if failed:
+            self._keep(Lesson(entry.notes))
+        if progress.lessons >= min(1 + progress.pages // 32, self.LONGEST_INTERVAL):
+            turns = progress.lessons
+            self._study()
+            self._rescore(turns)
+
+    def flush(self) -> None:
+        self._progress.flush()
+
+    def page_features(self, visit: Visit, lesson: Lesson) -> Features:
+        """What a page is judged by. This also gives the lesson the page's vector."""
+        bag, vocabulary = visit.bag, self.vocabulary
+        slots, values = self._vector(bag)
+        lesson.slots, lesson.values = slots.astype("<u2").tobytes(), values.astype("<f4").tobytes()
+        counts, length = vocabulary.term_counts(codes_of(bag.hashes), bag.counts), bag.counts.sum()
+        lead = codes_of(word_hashes(f"{visit.document.title} {visit.document.content[:650]}"))
+        like_wanted, like_unwanted = self._words.cosines(slots, values)
+        return {
+            "constant": 1.0,
+            "coverage": vocabulary.weights @ (counts / (counts + 0.5 + length / 700)),
+            "density": math.log(vocabulary.weights @ counts / (length + 50) + 3e-4) / 3 + 2,
+            "lead": vocabulary.weights @ (vocabulary.term_counts(lead) > 0),
+            "length": math.log(length + 10) / 3 - 2,
+            "seed": visit.entry.depth == 0,
+            "like_wanted": 4 * like_wanted,
+            "like_unwanted": 4 * like_unwanted,
+        }
+
+    def judge(self, visit: Visit, features: Features) -> float:
+        return _logistic(_weigh(features, self.PRIOR.page))
+
+    def observe(self, sighting: Sighting, evidence: Evidence) -> np.ndarray:
+        return sighting.add_to(evidence, self.vocabulary, self._words)
+
+    def link_features(self, evidence: Evidence) -> Features:
+        """What URLs are scored by: an array for each feature."""
+        features = self._describe(evidence)
+        name = evidence["name"]
+        return features | {
+            "name_in_centroid": 5 * (self._words.contrast(name % WORD_SLOTS) * (name > 0)).max(1),
+            "rare_mentions": features["mentions"] * (features["rarity"] + 1),
+            "learnt_traits": self._traits.predict(_traits(features)),
+            "learnt_words": self._tokens.predict(evidence["word_tokens"]),
+            "learnt_places": self._tokens.predict(_place_tokens(evidence)),
+        }
+
+    def learn(self, lessons: Sequence[Lesson], evidence: Evidence, worths: Vector) -> None:
+        """`evidence` and `worths` are those of the lessons that were reached by a link."""
+        for lesson in lessons:
+            if lesson.slots:
+                slots, values = (
+                    np.frombuffer(lesson.slots, "<u2"),
+                    np.frombuffer(lesson.values, "<f4"),
+                )
+                self._words.learn(slots, values, lesson.wanted, (1 - lesson.worth) ** 2)
+        self._traits.learn(_traits(self._describe(evidence)), worths)
+        tokens = np.concatenate((evidence["word_tokens"], _place_tokens(evidence)), 1)
+        self._tokens.learn(tokens, worths - self._progress.value.mean_worth)
+
+    def _describe(self, evidence: Evidence) -> Features:
+        links, votes = np.maximum(evidence["links"], 1), evidence["votes"]
+        rarities = self.vocabulary.rarity[evidence["name"]]
+        words = np.count_nonzero(evidence["name"], axis=1)
+        features = dict(zip(AVERAGED, evidence["sums"].T / links, strict=True))
+        features["capital"] = 1.5 * (features["capital"] - 0.5) * (words > 0)
+        return features | {
+            "links": np.log(links) / 2,
+            "one_link": links == 1,
+            "votes": np.log(votes + 0.1),
+            "votes_against": np.log1p(np.maximum(links - votes, 0)),
+            "mean_vote": 2 * votes / links - 1,
+            "named": evidence["named"],
+            "nameless": words == 0,
+            "words": np.log(np.maximum(words, 1)),
+            "rarity": rarities.sum(1) / np.maximum(words, 1) / 3 - 1,
+            "rarest": np.minimum(rarities.max(1), 6.5) / 5,
+        }
+
+    def _scores(self, evidence: Evidence) -> np.ndarray:
+        features, weights = self.link_features(evidence), self.PRIOR.link
+        scores = np.fromiter(weights.values(), float) @ np.array([features[n] for n in weights])
+        return scores.round(5)  # equal evidence then scores the same in a batch of any size
+
+    def _vector(self, bag: Bag) -> tuple[Codes, Vector]:
+        """A page's heaviest words by TF-IDF, at unit length."""
+        codes = codes_of(bag.hashes)
+        values = (1 + np.log(bag.counts, dtype=np.float32)) * self.vocabulary.rarity[codes]
+        if len(values) > self.PAGE_WORDS:
+            heavy = np.flatnonzero(
+                values > np.partition(values, -self.PAGE_WORDS)[-self.PAGE_WORDS] - 1e-6
+            )
+            codes, values = (
+                codes[heavy[: 2 * self.PAGE_WORDS]],
+                values[heavy[: 2 * self.PAGE_WORDS]],
+            )
+        return codes % WORD_SLOTS, values / (math.sqrt(values @ values) or 1)
+
+    def _catch_up(self) -> _Progress:
+        progress = self._progress.value
+        if self._checksum != progress.checksum:
+            self._models = self.start_models()
+            if stored := self.context.state.table("strategy").get("models"):
+                models.unpack(stored, self._models)
+            self._checksum = progress.checksum
+        return progress
+
+    def _keep(self, lesson: Lesson) -> None:
+        progress = self._progress.value
+        self.context.state.table("lessons").put(
+            str(progress.lessons), msgspec.msgpack.encode(lesson)
+        )
+        progress.lessons += 1
+        progress.pages += 1
+        progress.worth += lesson.worth
+
+    def _study(self) -> None:
+        progress, state = self._progress.value, self.context.state
+        keys = [str(number) for number in range(progress.lessons)]
+        stored = state.table("lessons").get_many(keys)
+        lessons = [msgspec.msgpack.decode(stored[key], type=Lesson) for key in keys]
+        linked = [lesson for lesson in lessons if lesson.evidence]
+        self._checksum = None  # until they are stored, the models match nothing in the state
+        self.learn(
+            lessons,
+            np.frombuffer(b"".join(lesson.evidence or b"" for lesson in linked), self.EVIDENCE),
+            np.array([lesson.worth for lesson in linked], np.float32),
+        )
+        for model in self._models:
+            model.refresh()
+        packed = models.pack(self._models)
+        state.table("strategy").put("models", packed)
+        progress.lessons = 0
+        progress.checksum = self._checksum = zlib.crc32(packed)
+
+    def _rescore(self, turns: int) -> None:
+        """Rescore the head of the frontier and a slice of the rest: a bounded amount of work."""
+        queue, progress = self.context.queue, self._progress.value
+        entries = {entry.id: entry for entry in queue.queued(self.RESCORED)}
+        if len(entries) == self.RESCORED:
+            swept = queue.get(range(progress.sweep, progress.sweep + self.SWEPT))
+            progress.sweep = progress.sweep + self.SWEPT if len(swept) == self.SWEPT else 1
+            entries |= swept
+        waiting = [each for each in entries.values() if each.status == Status.QUEUED and each.depth]
+        if not waiting:
+            return
+        scores = self._scores(records.read(waiting, self.EVIDENCE))
+        # Writing is the costly part, and only the scores that can soon come first must be right.
+        contenders = min(20 + 3 * turns, len(scores))
+        bar = np.partition(scores, -contenders)[-contenders]
+        changed = []
+        for entry, score in zip(waiting, scores.tolist(), strict=True):
+            if score != entry.score and (
+                max(score, entry.score) >= bar or abs(score - entry.score) > 1
+            ):
+                entry.score = score
+                changed.append(entry)
+        queue.save(changed)
+
+
+_UNKNOWN = np.array((np.nan, 0), _OUTCOME).tobytes()
+
+
+def _outcome(pair: tuple[object, Entry]) -> bytes:
+    notes = pair[1].notes
+    return notes if notes and len(notes) == len(_UNKNOWN) else _UNKNOWN
+
+
+def _traits(features: Features) -> Vector:
+    rows = [features[name] for name in _TRAITS]
+    return np.array([np.ones(len(rows[0])), *rows], np.float32).T
+
+
+def _place_tokens(evidence: Evidence) -> np.ndarray:
+    tokens = evidence["place_tokens"]
+    return tokens.reshape(len(tokens), math.prod(tokens.shape[1:]))
+
+
+def _weigh(features: Features, weights: Mapping[str, float]) -> float:
+    return float(sum(weight * float(features[name]) for name, weight in weights.items()))
+
+
+def _logistic(value: float) -> float:
+    return 0.5 + 0.5 * math.tanh(value / 2)

@@ -1,0 +1,85 @@
+"""Words as small numbers: how rare each is in the language, and which are the topic's."""
+
+import secrets
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import Stemmer
+from numpy.typing import NDArray
+
+from nlcrawl.content.words import word_hashes
+from nlcrawl.frontier.strategies.base import Topic
+from nlcrawl.frontier.strategies.topic import topic_words, word_frequencies
+
+Codes = NDArray[np.intp]
+"""Words, by the low bits of their hashes. 0 is no word."""
+
+_CODES = 1 << 20
+_UNLISTED = 5e-7  # the frequency taken for a word that wordfreq's list lacks
+_NUMBER = 3e-4  # and for a small number or a year, which it lists only as a pattern
+_PAGE_WORDS = 1000
+
+# A word between texts that are hashed in one go. It is drawn so that no page can hold it.
+_BREAK = f" {secrets.token_hex(5)} "
+_BREAK_HASH = word_hashes(_BREAK)[0]
+
+
+def codes_of(hashes: NDArray[np.uint64]) -> Codes:
+    return (hashes & np.uint64(_CODES - 1)).astype(np.intp)
+
+
+def code_rows(texts: Sequence[str], width: int) -> tuple[Codes, Codes]:
+    """For each text a row of its first words, and a row of its last words from the end."""
+    hashes = word_hashes(_BREAK.join(texts) + _BREAK)
+    ends = np.flatnonzero(hashes == _BREAK_HASH)[:, None]
+    starts = np.concatenate(([[0]], ends[:-1] + 1))
+    codes, steps = codes_of(hashes), np.arange(width)
+    exists = steps < ends - starts
+    first = codes.take(starts + steps, mode="clip") * exists
+    return first, codes.take(ends - 1 - steps, mode="clip") * exists
+
+
+@lru_cache(maxsize=2)
+def _rarities(lang: str) -> NDArray[np.float32]:
+    """IDF by code, for pages of everyday language. It is there from the first page on, and a
+    crawl that stays on its topic does not make the topic's words look common."""
+    listed = {**word_frequencies(lang), **dict.fromkeys(map(str, range(2100)), _NUMBER)}
+    rows, _ = code_rows(list(listed), 2)
+    whole = rows[:, 1] == 0
+    frequencies = np.zeros(_CODES)
+    np.maximum.at(frequencies, rows[whole, 0], np.fromiter(listed.values(), float)[whole])
+    rarities = -np.log(-np.expm1(-_PAGE_WORDS * np.maximum(frequencies, _UNLISTED)))
+    rarities[0] = 0
+    return rarities.astype(np.float32)
+
+
+class Vocabulary:
+    def __init__(self, topic: Topic) -> None:
+        self.rarity = _rarities(topic.lang)
+        counts = topic_words(topic)
+        self.term = np.zeros(_CODES, np.uint16)
+        """By code: which of the topic's words this is a form of, from 1, or else 0."""
+        weights = []
+        for number, (word, count) in enumerate(counts.most_common(1000), 1):
+            codes = codes_of(word_hashes(" ".join(_forms(word, topic.lang))))
+            self.term[codes[self.term[codes] == 0]] = number
+            weights.append(count**0.5 * (0.2 + min(float(self.rarity[codes].min()), 4)))
+        self.term[0] = 0
+        self.weights = np.array(weights) / (sum(weights) or 1)
+
+    def term_counts(self, codes: Codes, counts: NDArray[np.uint32] | None = None) -> NDArray:
+        """How often each of the topic's words occurs among these."""
+        return np.bincount(self.term[codes], counts, len(self.weights) + 1)[1:]
+
+
+@lru_cache(maxsize=256)
+def _forms(word: str, lang: str) -> list[str]:
+    try:
+        stem_of = Stemmer.Stemmer(lang).stemWord
+    except KeyError:
+        return [word]
+    stem = stem_of(word)
+    start = stem[: max(len(stem) - 1, 3)]
+    alike = [each for each in word_frequencies(lang) if each.startswith(start) and each.isalnum()]
+    return [word, *(each for each in (*alike, stem, f"{word}s") if stem_of(each) == stem)]
