@@ -70,7 +70,7 @@ def plot(
 
     drawn = []
     for place, (one, points) in enumerate(zip(series, kept, strict=True)):
-        style = "dashed" if place // _COLORS % 2 else one.style
+        style = one.style if place < _COLORS else "dashed" if place < 2 * _COLORS else "faint"
         if points:
             style = style if len(points) > 1 else "dots"
             drawn.append(Series(one.name, placed(points), style, place % _COLORS))
