@@ -30,21 +30,22 @@ BASE = "http://example.org/a/b.html?c=d"
 SLOW_SECONDS = 2
 
 PAGE = """<!doctype html><title>A - B</title><base href="/x/"><meta charset="shift_jis">
-<meta http-equiv=refresh content="0; url='n'"><link rel=stylesheet href=s.css><style>.h{display:none}
-@media screen{#a > p.b{color:#fff;background:rgb(255,255,255)}}</style><body><nav><a href=1>One</a>
-</nav><main><h1>A</h1><p>Some <b>bold <a href="2?é#f" rel=nofollow>link</a></b> text that runs on for
-longer than a caption does, and then some.</main><div class=h>x <a href=3><img src=i alt=y></a></div>
-<div id=content style="font-size:0;left:-9999px"><table><tr><td><font color=white>z</table></div>
-<svg><title>t<a href=4>u</a></title><style><a href=5>v</a></style><text>w</text></svg><select>
-<option>o</select><iframe src=6>f</iframe><template><p>q</template><noscript><h2>n</h2></noscript>
-<frameset><frame src=7></frameset><math><mi>m</math><ruby>r<rp>(<b>p</b></rp></ruby><span hidden>&#0;
+<meta http-equiv=refresh content="0; url='n'"><link rel=stylesheet href=s.css>
+<style>.h{display:none} @media screen{#a > p.b{color:#fff;background:rgb(255,255,255)}}</style>
+<body><nav><a href=1>One</a></nav><main><h1>A</h1><p>Some <b>bold <a href="2?é#f" rel=nofollow>
+link</a></b> text that runs on for longer than a caption does, and then some.</main>
+<div class=h>x <a href=3><img src=i alt=y></a></div><div id=content style="font-size:0;left:-9em">
+<table><tr><td><font color=white>z</table></div><svg><title>t<a href=4>u</a></title>
+<style><a href=5>v</a></style><text>w</text></svg><select><option>o</select>
+<iframe src=6>f</iframe><template><p>q</template><noscript><h2>n</h2></noscript>
+<frameset><frame src=7></frameset><math><mi>m</math><ruby>r<rp>(<b>p</b></rp></ruby><i hidden>&#0;
 """.encode()
-RTF = rb"""{\rtf1\ansi\ansicpg1251\deff0{\fonttbl{\f0\fcharset128 A;}}{\*\x y}\uc1\u-10179?\u-8704?
-\f0\'82\'a0{\pict\bin3 {{{}\plain\mac text\par{\footnote n}\~\{}"""
+RTF = rb"""{\rtf1\ansi\ansicpg1251\deff0{\fonttbl{\f0\fcharset128 A;}}{\*\x y}\uc1
+\u-10179?\u-8704?\f0\'82\'a0{\pict\bin3 {{{}\plain\mac text\par{\footnote n}\~\{}"""
 XML = b"""<?xml version="1.0" encoding="utf-8"?><!DOCTYPE r [<!ENTITY e "x">]><r><title>t</title>
 <a:b c="d">&e;&nbsp;<![CDATA[<]]></a:b></r>"""
-ROBOTS = b"""\xef\xbb\xbfUser-agent: nlcrawl/1\r\nUser-agent: *\nCrawl-delay: 1.5\nDisallow: /a*b$ # c
-Allow: /%7e\xe3\x83\x84*\n"""
+ROBOTS = b"""\xef\xbb\xbfUser-agent: nlcrawl/1\r\nUser-agent: *\nCrawl-delay: 1.5
+Disallow: /a*b$ # c\nAllow: /%7e\xe3\x83\x84*\n"""
 URLS = [
     b"HTTP://u:p@Ex%41mple.org:80/a/../%7e%2e%2F;b?c=%e9&d=' #f",
     b"..\\%2e%2E/ a:b?\t\n%%34%31#",

@@ -3,10 +3,16 @@
 import difflib
 import io
 import re
+import struct
 import zipfile
 from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from nlcrawl.errors import UsageError
+
+if TYPE_CHECKING:
+    import olefile
 
 _OOXML = "application/vnd.openxmlformats-officedocument."
 _OPENDOCUMENT = "application/vnd.oasis.opendocument."
@@ -94,7 +100,10 @@ _MAIN_STREAMS = {
     "Workbook": "xls",
     "Book": "xls",
 }
-_MAIN_PARTS = {"word/document": "docx", "ppt/presentation": "pptx", "xl/workbook": "xlsx"}
+_MAIN_PARTS = {"word/document": "docx", "ppt/presentation": "pptx", "xl/workbook.xml": "xlsx"}
+
+_MOST_PARTS = 100_000
+"""No document has more, and listing millions would fill the memory."""
 
 _HEAD_SIZE = 8192
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
@@ -146,11 +155,20 @@ def _claims(content_type: str, url: str) -> list[str]:
     return [claim for claim in claims if claim in _MEDIA_TYPES and claim != "bin"]
 
 
-def _compound_type(body: bytes, claims: list[str]) -> str:
+def open_compound_file(body: bytes) -> "olefile.OleFileIO":
+    """Raises if the file is damaged."""
     import olefile
 
+    # olefile believes these counts, and follows a looped chain for as long as they say.
+    sector_shift, *counts = struct.unpack_from("<30xH12xI16xI4xI", body)
+    if sector_shift not in (9, 12) or max(counts) << sector_shift > len(body):
+        raise ValueError("the header counts more sectors than the file has")
+    return olefile.OleFileIO(io.BytesIO(body))
+
+
+def _compound_type(body: bytes, claims: list[str]) -> str:
     try:
-        with olefile.OleFileIO(io.BytesIO(body)) as file:
+        with open_compound_file(body) as file:
             streams = {entry.name.lower() for entry in file.root.kids}
     except Exception:  # olefile raises many kinds on damaged input
         streams = set()
@@ -169,6 +187,8 @@ def _compound_type(body: bytes, claims: list[str]) -> str:
 
 
 def _zip_type(body: bytes) -> str:
+    if body.count(b"PK\x01\x02") > _MOST_PARTS:
+        return "zip"
     try:
         with zipfile.ZipFile(io.BytesIO(body)) as archive:
             names = [name.lower().replace("\\", "/") for name in archive.namelist()]
@@ -177,8 +197,8 @@ def _zip_type(body: bytes) -> str:
                 declared = member.read(100)
     except Exception:  # as does zipfile
         # Without the directory at the end, the entries' own headers still name them.
-        entries = re.findall(rb"PK\x03\x04.{26}([ -~]{1,100})", body, re.DOTALL)
-        names = [entry.decode().lower() for entry in entries]
+        entries = re.finditer(rb"PK\x03\x04.{26}([ -~]{1,100})", body, re.DOTALL)
+        names = [entry[1].decode().lower() for entry in islice(entries, _MOST_PARTS)]
         declared = body[30:130].partition(b"mimetype")[2]
     for filetype in ("odt", "odp", "ods", "odg", "epub"):
         if declared.startswith(_MEDIA_TYPES[filetype].encode()):
@@ -212,6 +232,6 @@ def _text_type(head: bytes, content_type: str, url: str) -> str:
         return "xml"
     if claim in ("html", "txt"):
         return claim
-    if b"<html" in head.lower() and not content_type:
+    if b"<html" in head.lower() and claim != "xml" and not content_type.startswith("text/"):
         return "html"
     return "xml" if tag else "txt"

@@ -9,11 +9,10 @@ from contextlib import suppress
 from typing import Any, cast
 
 import office_oxide
-import olefile
 
 from nlcrawl.content.document import Document
 from nlcrawl.content.encoding import codec_of
-from nlcrawl.content.filetype import COMPOUND_FILE
+from nlcrawl.content.filetype import COMPOUND_FILE, open_compound_file
 from nlcrawl.content.limits import MAX_UNPACKED_SIZE, MEGABYTE, PastLimit, Unreadable
 from nlcrawl.content.xml import XmlText
 
@@ -24,6 +23,9 @@ _MACINTOSH_WORD_6 = re.compile(rb"\xdc\xa5.{18}\x00\x01", re.DOTALL)
 
 _LARGEST_HELD_IN_MEMORY = 40 * MEGABYTE
 """Of XML. office-oxide needs up to twenty times that, so a larger document is read as a stream."""
+
+_ADDED_LINE = re.compile(r"^(?:\[Notes\]|---)$", re.MULTILINE)
+"""What office-oxide puts between the parts of a document."""
 
 _TEXT_PARTS = {
     "docx": re.compile(r"word/(document|footnotes|endnotes)\d*\.xml"),
@@ -65,8 +67,8 @@ def _native_text(body: bytes, filetype: str) -> str:
         if re.search("encrypt|password", str(error), re.IGNORECASE):
             raise Unreadable("encrypted") from error
         raise
-    text = file.plain_text()
-    if filetype in ("ppt", "pptx"):
+    text = _ADDED_LINE.sub("", file.plain_text())
+    if filetype == "ppt":
         text += "".join(
             _strings([slide.get("speaker_notes") for slide in file.to_ir()["sections"]])
         )
@@ -76,7 +78,7 @@ def _native_text(body: bytes, filetype: str) -> str:
 def _read_binary(body: bytes, filetype: str) -> Document:
     document = Document(filetype, text=_native_text(body, filetype))
     # olefile raises many kinds on damaged input, and none of this is worth the text.
-    with suppress(Exception), olefile.OleFileIO(io.BytesIO(body)) as file:
+    with suppress(Exception), open_compound_file(body) as file:
         if filetype == "doc" and _MACINTOSH_WORD_6.match(file.openstream("WordDocument").read(22)):
             document.text = document.text.encode("cp1252", "replace").decode("mac-roman")
         document.title = _summary_title(file.openstream("\x05SummaryInformation").read())

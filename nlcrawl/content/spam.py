@@ -9,7 +9,7 @@ from nlcrawl.content.words import Bag, words
 HIDDEN_TEXT = "hidden text"
 STUFFED_WORDS = "stuffed words"
 
-_PROBES = 20
+_PROBES = 16
 _STRETCH = 400
 """Characters looked at by one probe: about 60 words."""
 _REPEATS = 6
@@ -30,7 +30,7 @@ def assess(document: Document, bag: Bag) -> str | None:
     if document.filetype in ("xls", "xlsx", "ods", "xml"):
         return None  # data repeats itself
     hidden = document.hidden_text[:_LONGEST_JUDGED]
-    if _has_stuffed_stretch(hidden) or _has_keyword_list(hidden):
+    if hidden and (_has_stuffed_stretch(hidden) or _has_keyword_list(hidden)):
         return HIDDEN_TEXT
     if _has_stuffed_stretch(document.text) or _has_dominant_word(document.text, bag):
         return STUFFED_WORDS
@@ -45,7 +45,7 @@ def _has_stuffed_stretch(text: str) -> bool:
         # Nearly every stretch is cleared here: the word in its middle does not recur.
         middle = start + half
         middle = text.find(" ", middle, middle + 15) + 1 or middle
-        recurs = text.count(text[middle : middle + 4].partition(" ")[0], start, start + _STRETCH)
+        recurs = text.count(text[middle : middle + 5], start, start + _STRETCH)
         if recurs >= 4 and _is_stuffed(text[start : start + _STRETCH]):
             return True
     return False
@@ -61,13 +61,10 @@ def _is_stuffed(stretch: str) -> bool:
     return (
         len(found) >= max(_MIN_WORDS, _REPEATS * len(distinct))
         and (2 * stretch.count("\n") <= len(found) + 4 or len(distinct) == 1)
-        and 2 * sum(map(_is_real_word, found)) >= len(found)
+        and 4 * sum(word[0].isdigit() for word in found) <= len(found)
+        and any(len(word) >= 3 or not word.isascii() for word in distinct)
         and not _CODE.search(stretch)
     )
-
-
-def _is_real_word(word: str) -> bool:
-    return not word[0].isdigit() and (len(word) >= 3 or not word.isascii())
 
 
 def _has_dominant_word(text: str, bag: Bag) -> bool:
@@ -76,7 +73,8 @@ def _has_dominant_word(text: str, bag: Bag) -> bool:
     if top < _MIN_WORDS or top < _DOMINANT_SHARE * int(bag.counts.sum()):
         return False
     # An honest list has its subject in every line, or in every name such as `sqlite_open`.
-    prose = (line for line in text[:_LONGEST_JUDGED].split("\n") if line.count(" ") >= _MIN_WORDS)
+    lines = text[:_LONGEST_JUDGED].split("\n")
+    prose = (line for line in lines if line.count(" ") >= _MIN_WORDS and not _CODE.search(line))
     counts = Counter(piece.strip(",.!").lower() for line in prose for piece in line.split())
     return any(
         count >= max(_MIN_WORDS, _DOMINANT_SHARE * counts.total())

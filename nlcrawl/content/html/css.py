@@ -46,8 +46,9 @@ class Rule:
     declarations: Declarations
 
 
+@lru_cache(maxsize=256)
 def declarations(style: str) -> Declarations:
-    """The properties that bear on visibility."""
+    """The properties that bear on visibility. The result is shared: do not change it."""
     return {
         name.replace("background-color", "background"): value.strip()
         for name, value in _PROPERTY.findall(_COMMENT.sub("", style.lower()))

@@ -25,8 +25,8 @@ _HIDDEN = "\0h", "\0H"
 _BREAKS = re.compile(r"\0\|(?: ?\0\|)+")
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_LINES = "address blockquote br button caption dd details dt fieldset figcaption figure hgroup hr "
-_LINES += "legend li listing marquee optgroup option plaintext pre summary text textarea th tr xmp"
+_LINES = "address blockquote button caption dd details dt fieldset figcaption figure hgroup "
+_LINES += "legend li listing marquee optgroup option plaintext pre summary text textarea xmp"
 _CONTAINERS = "article aside center dialog div footer form header main nav section select table td"
 _BOXES_IF_NAMED = {"p", "ul", "ol", "dl", "menu", "dir"}
 _LINKS = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
@@ -35,6 +35,7 @@ _NOTED = ("base", "meta", "img", *_TEXT_NOT_SHOWN)
 _MARKS = {
     **dict.fromkeys(_NOTED, ("", "")),
     **dict.fromkeys(_LINES.split(), (_BREAK, _BREAK)),
+    **dict.fromkeys(("br", "hr", "th", "tr"), (_BREAK, "")),  # empty, or only a block can follow
     **dict.fromkeys([*_CONTAINERS.split(), *_BOXES_IF_NAMED], _BOX),
     **dict.fromkeys(_HEADINGS, _HEADING),
     **dict.fromkeys(("b", "strong"), _BOLD),
@@ -125,7 +126,8 @@ def _mark(root: LexborNode, layout: Layout) -> None:
             layout.noted[tag].append(node)
             continue
         node.insert_before(marks[0])
-        node.insert_after(marks[1])
+        if marks[1]:
+            node.insert_after(marks[1])
 
 
 def _title(layout: Layout) -> str:
@@ -173,7 +175,9 @@ def _read_marks(marked: str, layout: Layout) -> None:
                 bold += code == "{"
             elif code != "|":
                 open_boxes.pop().end = lines
-                bold -= code == "}"
+                if code == "}":
+                    bold -= 1
+                    emphasis.append(" ")
         elif code == "a":
             anchor = next(anchors)
             anchor.hidden, anchor.start = hidden > 0, length

@@ -8,10 +8,11 @@ the square of a hostile page's size.
 import re
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nlcrawl.content.limits import MAX_ATTRIBUTES, MAX_ELEMENTS, MAX_NESTING, PastLimit
 
-_FEW_BYTES = 60_000
+_FEW_BYTES = 12_000
 _FEW_TAGS = 1_500
 _MANY_TAGS = 30_000
 _HARMLESS_WORK = 3_000_000
@@ -25,7 +26,7 @@ _TAG = re.compile(
     rb"|(/?)([a-z][^\s/<>]*+)([^<>]*+))",
     re.IGNORECASE | re.DOTALL,
 )
-_LONG_TAG = re.compile(rb"<[a-zA-Z][^\s<>]*+\s[\w-]++[\s=][^<>]{10000,}+(?=>)")
+_WHOLE_TAG = re.compile(rb"<[a-zA-Z][\w-]*+\s([^<>]*+)>")
 _QUOTED = re.compile(rb"\"[^\"]*+\"?|'[^']*+'?")
 
 
@@ -45,12 +46,18 @@ _ENDS_FORMATTING = _tags(b"td th tr table")
 
 def check_nesting(source: bytes) -> None:
     """Raises `PastLimit`. The depth is an estimate, from a simplified tree construction."""
-    tags = source.count(b"<")
+    if len(source) <= _FEW_BYTES:
+        return
+    is_start = np.frombuffer(source, dtype=np.uint8) == ord("<")
+    tags = int(np.count_nonzero(is_start))
     if tags > MAX_ELEMENTS and max(tags - source.count(b"</"), tags // 2) > MAX_ELEMENTS:
         raise PastLimit(MAX_ELEMENTS, "elements")
-    if len(source) > _FEW_BYTES:
-        _check_attributes(source)
-    if tags <= _FEW_TAGS or (tags <= _MANY_TAGS and tags * _rough_depth(source) <= _HARMLESS_WORK):
+    starts = np.flatnonzero(is_start[:-1])
+    for start in starts[np.diff(starts, append=len(source)) > 2 * MAX_ATTRIBUTES].tolist():
+        _check_attributes(source, start)
+    if tags <= _FEW_TAGS:
+        return
+    if tags <= _MANY_TAGS and tags * _rough_depth(source, starts) <= _HARMLESS_WORK:
         return
     elements = _OpenElements()
     for closing, name, attributes in _TAG.findall(source):
@@ -65,16 +72,16 @@ def check_nesting(source: bytes) -> None:
             elements.open(name, attributes)
 
 
-def _check_attributes(source: bytes) -> None:
-    for tag in _LONG_TAG.finditer(source):
-        if len(_QUOTED.sub(b" ", tag[0]).split(maxsplit=MAX_ATTRIBUTES + 1)) > MAX_ATTRIBUTES + 1:
+def _check_attributes(source: bytes, start: int) -> None:
+    if tag := _WHOLE_TAG.match(source, start):
+        names = _QUOTED.sub(b" ", tag[1]).split(maxsplit=MAX_ATTRIBUTES)
+        if len(names) > MAX_ATTRIBUTES:
             raise PastLimit(MAX_ATTRIBUTES, "attributes of an element")
 
 
-def _rough_depth(source: bytes) -> int:
+def _rough_depth(source: bytes, tag_starts: NDArray[np.intp]) -> int:
     """The most by which start tags ever outnumber end tags."""
-    octets = np.frombuffer(source, dtype=np.uint8)
-    closes = octets[1:][octets[:-1] == ord("<")] == ord("/")
+    closes = np.frombuffer(source, dtype=np.uint8)[tag_starts + 1] == ord("/")
     depths = np.where(closes, -1, 1).cumsum()
     return int((depths - np.minimum.accumulate(depths)).max())
 

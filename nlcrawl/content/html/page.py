@@ -20,7 +20,7 @@ PROMPT_REFRESH_SECONDS = 5
 
 _MAX_ANCHOR_LENGTH = 500
 _REFRESH = re.compile(
-    r"\s*+(?=[\d.])(\d*+)[\d.]*+(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?+(?:'([^']*)|\"([^\"]*)|(.+))",
+    r"\s*+(?=[\d.])(\d*+)[\d.]*+(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(?:'([^']*)|\"([^\"]*)|(.+))",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
 _ROBOTS_NOFOLLOW = re.compile(r"(?:^|[\s,])(?:nofollow|none)(?:$|[\s,])", re.IGNORECASE)

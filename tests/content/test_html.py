@@ -1,0 +1,176 @@
+import pytest
+
+from nlcrawl.content.parse import parse
+
+URL = "http://example.org/a/page"
+
+
+def read(html, content_type="text/html"):
+    document = parse(html if isinstance(html, bytes) else html.encode(), URL, content_type)
+    assert (document.filetype, document.no_text) == ("html", None)
+    return document
+
+
+def paths(html, content_type="text/html"):
+    return [link.url.removeprefix("http://example.org") for link in read(html, content_type).links]
+
+
+def test_blocks_break_words_and_inline_markup_does_not():
+    document = read(
+        "<title> A\n title </title><style>p{}</style><script>var x</script><h1>Head</h1>"
+        "un<b>break</b><i>able</i> <p>one</p>two<br>three<table><td>a<td>b</table><!-- no -->"
+        "<svg><title>tip</title></svg><template>no</template><iframe>no</iframe>&amp;&nbsp;end"
+    )
+    assert document.title == "A title"
+    assert document.text == "Head\nunbreakable\none\ntwo\nthree\na\nb\n& end"
+    assert document.emphasis == "Head break"
+
+
+def test_links_are_in_order_and_each_once():
+    html = (
+        "<link href=s.css><script src=j.js></script><img src=i.png><a name=x></a><a href=1#a></a>"
+        "<a href='http://[bad'></a><a href=mailto:a@b></a><map><area href=2></map>"
+        "<iframe src=3></iframe><a href=1#b></a><a href='..\\4\n.pdf'></a>"
+    )
+    assert paths(html) == ["/a/1", "/a/2", "/a/3", "/4.pdf"]
+    assert read(html).images == ["http://example.org/a/i.png"]
+
+
+def test_frames():
+    assert paths("<frameset><frame src=left><frame src=right></frameset>") == [
+        "/a/left",
+        "/a/right",
+    ]
+
+
+def test_anchors_and_their_places():
+    document = read(
+        "<a href=1>first</a><p>a first <a href=2> fi<b>rst</b> </a>, <a href=3><img alt=Logo></a>"
+        "<a href=4></a><div><a href=4><h2>card</h2></a></div>"
+    )
+    assert document.text == "first\na first first ,\ncard"
+    assert [link.anchor for link in document.links] == ["first", "first", "Logo", "card"]
+    assert [link.position for link in document.links if link.anchor != "Logo"] == [0, 14, 22]
+
+
+@pytest.mark.parametrize(
+    ("head", "path"),
+    [
+        ("<title>t</title>" + " " * 9000 + "<base href=/b/>", "/b/x"),
+        ("<!-- <base href=/b/> -->", "/a/x"),
+        ("<base target=_top><base href=/b/><base href=/c/>", "/b/x"),
+        ("<base href='http://['>", "/a/x"),
+    ],
+    ids=["late", "comment", "first", "broken"],
+)
+def test_base(head, path):
+    assert paths(f"<head>{head}</head><a href=x>x</a>") == [path]
+
+
+def test_nofollow():
+    html = "<a href=1 rel='UGC NoFollow'>a</a><a href=2 rel=nofollow>b</a><a href=2>b</a>"
+    assert [link.nofollow for link in read(html).links] == [True, False]
+    for content, nofollow in [("noindex,NOFOLLOW", True), ("none", True), ("noindex", False)]:
+        links = read(f"<meta name=Robots content={content}><a href=1>a</a>").links
+        assert links[0].nofollow is nofollow
+
+
+@pytest.mark.parametrize(
+    ("content", "target", "prompt"),
+    [
+        ("0;url=x", "/a/x", True),
+        (" 1.5 , URL = '/x y' ", "/x%20y", True),
+        ("0; x", "/a/x", True),
+        ("60; url=x", "/a/x", False),
+        ("0; url=page", "/a/page", False),
+        ("30", None, False),
+        ("30; ", None, False),
+        ("url=x", None, False),
+    ],
+)
+def test_meta_refresh(content, target, prompt):
+    html = f'<meta http-equiv=Refresh content="{content}">'
+    assert paths(html) == ([target] if target else [])
+    assert read(html).refresh == (f"http://example.org{target}" if prompt else None)
+
+
+def test_a_refresh_for_browsers_without_scripts_is_only_a_link():
+    html = "<noscript><meta http-equiv=refresh content='0;url=x'></noscript>"
+    assert (read(html).refresh, paths(html)) == (None, ["/a/x"])
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type"),
+    [
+        ("<p>Привет".encode("utf-8-sig"), "text/html; charset=koi8-r"),
+        ("<p>Привет".encode("utf-16"), "text/html; charset=utf-8"),
+        ("<meta charset=utf-8><p>Привет".encode("koi8-r"), "text/html; charset=koi8-r"),
+        ("<meta charset=cp1251><p>Привет".encode("cp1251"), "text/html; charset=nonsense"),
+        ("<p>Привет".encode(), "text/html"),
+    ],
+)
+def test_encoding(body, content_type):
+    assert read(body, content_type).text == "Привет"
+
+
+def test_a_page_that_ends_inside_a_meta_tag():
+    assert read("<p>text<meta").text == "text"
+
+
+def test_a_query_is_in_the_encoding_of_the_page_and_a_path_in_utf8():
+    body = "<a href='/é?é=&#8594;'>x</a>".encode("cp1252")
+    assert paths(body, "text/html; charset=latin1") == ["/%C3%A9?%E9=%26%238594%3B"]
+
+
+@pytest.mark.parametrize(
+    ("sheet", "attributes"),
+    [
+        ("", "hidden"),
+        ("", "style='DISPLAY : none !important'"),
+        ("", "style='visibility:hidden'"),
+        ("", "style='opacity:0'"),
+        ("", "style='font-size:0px'"),
+        ("", "style='position:absolute;left:-9999px'"),
+        ("", "style='text-indent:-999em'"),
+        ("", "style='height:0;overflow:hidden'"),
+        ("", "style='color:#FFF'"),
+        ("", "style='color:black;background-color:rgb(0,0,1)'"),
+        (".a, .b {display:none}", "class='x b'"),
+        ("@media screen {body > #a {font-size:1px}}", "id=a"),
+        ("body {background:#123} div {color:#112233}", ""),
+    ],
+)
+def test_hidden(sheet, attributes):
+    document = read(f"<style>{sheet}</style>seen<div {attributes}>un<a href=x>seen</a></div>")
+    assert (document.text, document.hidden_text) == ("seen", "unseen")
+    assert [(link.anchor, link.hidden) for link in document.links] == [("seen", True)]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<style>.tab{display:none} .tab.on{display:block}</style><div class='tab on'>seen</div>",
+        "<style>.a{display:none}</style><div class=a style='display:block'>seen</div>",
+        "<style>@media print{p{display:none}} p:hover{display:none}</style><p>seen",
+        "<style media=print>p{display:none}</style><p>seen",
+        "<style>/* p{display:none} */ body{display:none}</style><p>seen",
+        "<div style='font-size:0'><span style='font-size:14px'>seen</span></div>",
+        "<body bgcolor=black><font color=white>seen</font>",
+        "<div style='background:url(a.png)'><p style='color:#fff'>seen</div>",
+        "<link rel=stylesheet href=dark.css><p style='color:#fff'>seen",
+        "<p style='left:-9999px'>seen",
+    ],
+)
+def test_not_hidden(html):
+    document = read(html)
+    assert (document.text, document.hidden_text) == ("seen", "")
+
+
+def test_a_link_is_hidden_only_if_every_mention_is():
+    (link,) = read("<a hidden href=x>bait</a><a href=x>plain</a>").links
+    assert (link.anchor, link.hidden) == ("plain", False)
+
+
+def test_a_page_cannot_forge_the_marks_of_the_layout():
+    document = read("<p>" + "text " * 50 + "<p>a\0hb&#0;Ac<svg>\0)</svg>")
+    assert document.text.endswith("ahb\ufffdAc\ufffd)")
