@@ -105,5 +105,6 @@ SPIDER_MIDDLEWARES = {
 ITEM_PIPELINES = {
     "nlcrawl.pipelines.duplicates.DuplicatesPipeline": 20,
     "nlcrawl.pipelines.files.FilesPipeline": 40,
+    "nlcrawl.pipelines.warc.WarcPipeline": 60,
     "nlcrawl.pipelines.storage.StoragePipeline": 80,
 }
