@@ -1,13 +1,28 @@
-"""Marks exact and near duplicates. It drops nothing."""
+"""Marks exact and near duplicates. Nothing is dropped."""
 
-from typing import Any
+import hashlib
+import logging
+from pathlib import Path
+from typing import Any, Self
 
+from itemadapter import ItemAdapter
+from scrapy.crawler import Crawler
+
+from nlcrawl.content.words import word_hashes
+from nlcrawl.duplicates.config import DuplicateConfig
+from nlcrawl.duplicates.index import DuplicateIndex
+from nlcrawl.duplicates.signature import sign
 from nlcrawl.items import Record
+from nlcrawl.store.database import Database
 
 from .base import RunPipeline
 
+logger = logging.getLogger(__name__)
+
 
 class DuplicatesPipeline(RunPipeline):
+    """For a run's records, which come with their signatures."""
+
     async def process_item(self, item: Any) -> Any:
         if isinstance(item, Record) and item.download:
             digest = item.download.digest
@@ -15,3 +30,51 @@ class DuplicatesPipeline(RunPipeline):
                 self.spider.duplicates.add, item.url, digest.sha256, digest.signature
             )
         return item
+
+
+class TextDuplicatesPipeline:
+    """For the items of any spider. With JOBDIR, its index is kept there for a resume."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        settings = crawler.settings
+        self._url_field = settings.get("DUPLICATE_URL_FIELD", "url")
+        self._text_field = settings.get("DUPLICATE_TEXT_FIELD", "text")
+        self._config = DuplicateConfig.from_settings(settings)
+        if folder := settings["JOBDIR"]:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+        self._database = Database(Path(folder, "duplicates.sqlite") if folder else None)
+        self._index = DuplicateIndex(self._database, self._config)
+        self._warned = False
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_item(self, item: Any) -> Any:
+        fields = ItemAdapter(item)
+        try:
+            fields["duplicate_of"] = self._original(
+                fields[self._url_field], fields[self._text_field]
+            )
+        except KeyError:
+            if not self._warned:
+                self._warned = True
+                logger.warning(
+                    "Items are not checked for duplicates unless they have the fields %s, %s and "
+                    "duplicate_of. DUPLICATE_URL_FIELD and DUPLICATE_TEXT_FIELD name other ones.",
+                    self._url_field,
+                    self._text_field,
+                )
+        return item
+
+    def close_spider(self) -> None:
+        self._database.close()
+
+    def _original(self, url: str, text: str | list[str] | None) -> str | None:
+        text = " ".join(text) if isinstance(text, list) else text or ""
+        if not text.strip():
+            return None
+        digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
+        original = self._index.add(str(url), digest, sign(word_hashes(text), self._config))
+        self._database.commit()
+        return original

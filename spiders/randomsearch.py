@@ -26,21 +26,21 @@ class RandomSearchSpider(SamplingSpider):
 
     sample: Sample | None = None
 
+    def draw(self, bridge: Bridge, candidates: Candidates) -> Sample:
+        """Runs in a thread. Each query that the sampler asks is yielded as a `SearchRequest`."""
+        world = LiveWorld(self, bridge, self.engine, candidates)
+        return draw(self.arguments.method, world, self.lexicon, self.plan)
+
     async def work(self) -> str:
         bridge, candidates = Bridge(), self.candidates()
-        world = LiveWorld(self, bridge, self.engine, candidates)
-        sample = await bridge.run(
-            lambda: draw(self.arguments.method, world, self.lexicon, self.plan)
-        )
+        sample = await bridge.run(lambda: self.draw(bridge, candidates))
         # A fresh index, fed in the order of the URLs: the original is the smallest in this sample.
         self.duplicates = DuplicateIndex(MemoryState(), self.duplicate_config)
         pages: dict[str, tuple[float | None, list[str]]] = {}
         for pick in sorted(sample.picks, key=lambda pick: pick.url):
             if record := await self._record(pick, candidates):
-                pages[pick.url] = (
-                    pick.weight,
-                    record.download.document.images if record.download else [],
-                )
+                shown = record.download.document.images if record.download else []
+                pages[pick.url] = pick.weight, shown
                 await self.emit(record)
         images = await self._emit_images(pages) if self.arguments.images else []
         await self.run.call(self._replace_sample, sample.picks, [*pages, *images])

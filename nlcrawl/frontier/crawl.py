@@ -64,7 +64,7 @@ class Crawl:
         self.links = LinkFilter(state, limits)
         self._limits = limits
         self._topic = topic_bag(topic) if topic.query or topic.examples else None
-        by_votes = getattr(strategy, "counts_votes", False)
+        by_votes = strategy.counts_votes
         self._guards = Guards(state, frontier, by_votes=by_votes) if guards else None
         self._floor = self.strategy.floor if exact_levels else lambda _: -math.inf
 

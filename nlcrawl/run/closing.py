@@ -13,6 +13,7 @@ _FILES = (
     "failures.csv",
     "queries.csv",
     "files/",
+    "warc/",
 )
 
 

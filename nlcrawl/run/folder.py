@@ -29,7 +29,7 @@ class Run:
         self.folder = folder
         self.identity = identity
         with ExitStack() as stack:
-            stack.callback(_lock(folder).release)
+            stack.callback(lock_folder(folder).release)
             self._database = Database(folder / DATABASE)
             stack.callback(self._database.close)
             earlier = Identity.load(self._database)
@@ -101,7 +101,7 @@ def known_summary(identity: Identity, records: int) -> dict[str, Any]:
     }
 
 
-def _lock(folder: Path) -> FileLock:
+def lock_folder(folder: Path) -> FileLock:
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file: give run= a folder.")
     folder.mkdir(parents=True, exist_ok=True)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
+from scrapy.crawler import Crawler
 from scrapy.utils.misc import load_object
 
 from nlcrawl.run.arguments import SampleArguments
@@ -25,6 +26,14 @@ class SamplingSpider(RunSpider):
     arguments: SampleArguments
     lexicon: Lexicon
     engine: Engine
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **typed: Any) -> Self:
+        from nlcrawl.run.feeds import replace_own_feeds
+
+        spider = super().from_crawler(crawler, *args, **typed)
+        replace_own_feeds(crawler.settings, spider.run)
+        return spider
 
     def prepare(self) -> None:
         arguments = self.arguments

@@ -205,6 +205,9 @@ class RunSpider(Spider):
             self._working = asyncio.create_task(self._work())
         while (output := await self._outbox.get()) is not None:
             yield output
+        # Scrapy 2.19 never ends a close that begins while an item from here is in the pipelines.
+        while (scraper := self.crawler.engine.scraper.slot) and scraper.itemproc_size:
+            await asyncio.sleep(0.005)
         raise CloseSpider(self.finish_reason or "finished")
 
     async def closed(self, reason: str) -> None:

@@ -1,0 +1,77 @@
+"""Our frontier and our duplicate pipeline in somebody else's project."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.harness.crawler import environment, wait_until
+from tests.harness.site import page, pages_of, prose, random_graph
+
+SCRAPY = str(Path(sys.executable).with_name("scrapy"))
+SPIDER = """
+from scrapy.linkextractors import LinkExtractor
+from scrapy.spiders import CrawlSpider, Rule
+
+class Stock(CrawlSpider):
+    name = "stock"
+    start_urls = [{url!r}]
+    rules = [Rule(LinkExtractor(), callback="parse_page", follow=True)]
+
+    def parse_page(self, response):
+        yield {{"url": response.url, "text": response.css("p::text").get()}}
+"""
+
+
+def new_project(folder, url, addon):
+    subprocess.run([SCRAPY, "startproject", "theirs", "."], cwd=folder, check=True)
+    (folder / "theirs" / "spiders" / "stock.py").write_text(SPIDER.format(url=url))
+    with (folder / "theirs" / "settings.py").open("a") as settings:
+        settings.write(f"\nADDONS = {{'nlcrawl.addon.{addon}': 100}}\n")
+        settings.write("DOWNLOAD_DELAY = 0\nCONCURRENT_REQUESTS_PER_DOMAIN = 8\n")
+        settings.write(
+            "LOG_LEVEL = 'WARNING'\nTELNETCONSOLE_ENABLED = REMOTE_CONTROL_ENABLED = 0\n"
+        )
+
+    def start():
+        command = [SCRAPY, "crawl", "stock", "-o", "out.jsonl"]
+        return subprocess.Popen(command, cwd=folder, env=environment())
+
+    return start
+
+
+def items(folder):
+    return [json.loads(line) for line in (folder / "out.jsonl").read_text().splitlines()]
+
+
+def test_a_stock_spider_survives_kills(serve, tmp_path):
+    graph = random_graph(600, seed=7)
+    site = serve({"/": page(["/p/0"]), **pages_of(graph)})
+    start = new_project(tmp_path, site.url(), "Frontier")
+    for moment in (150, 400):
+        process = start()
+        wait_until(lambda: len(site.hits) > moment)  # noqa: B023
+        process.kill()
+        process.wait()
+    assert start().wait(timeout=300) == 0
+    assert {item["url"] for item in items(tmp_path)} == set(map(site.url, graph))
+    assert len(site.paths) <= 601 + 2 * 100
+    assert site.paths.count("/") == 1
+
+
+def test_their_items_are_marked(serve, tmp_path):
+    text = prose("original", 400)
+    site = serve(
+        {
+            "/": page(["/a"]),
+            "/a": page(["/edited", "/other"], text),
+            "/edited": page(text=f"{text} with a footnote"),
+            "/other": page(text=prose("other", 400)),
+        }
+    )
+    assert new_project(tmp_path, site.url(), "Duplicates")().wait(timeout=300) == 0
+    assert {item["url"]: item["duplicate_of"] for item in items(tmp_path)} == {
+        site.url("/a"): None,
+        site.url("/edited"): site.url("/a"),
+        site.url("/other"): None,
+    }
