@@ -8,10 +8,15 @@ standard error of at most 0.0125 at 0.8, where 128 MinHash values have 0.035.
 Runs store signatures, so the constants here never change.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
 from nlcrawl.duplicates.config import DuplicateConfig
+
+if TYPE_CHECKING:
+    from datasketch import LeanMinHash
 
 ROWS = 384
 SAMPLE_SIZE = 1024
@@ -91,3 +96,11 @@ def resemblance(first: Sample, second: Sample) -> float:
 def similarity(first: bytes, second: bytes) -> float:
     """The Jaccard similarity of the texts that two signatures came from."""
     return resemblance(np.frombuffer(split(first)[1], HASH), np.frombuffer(split(second)[1], HASH))
+
+
+def to_minhash(signature: bytes) -> "LeanMinHash":
+    """The signature's rows for datasketch's indexes, to be compared only with others from here."""
+    from datasketch import LeanMinHash  # takes half a second
+
+    rows = np.frombuffer(split(signature)[0], _ROW).astype(np.uint32)
+    return LeanMinHash(seed=1, hashvalues=rows, scheme="affine32")

@@ -52,7 +52,9 @@ class Account(msgspec.Struct, array_like=True, gc=False):
         return self.debt <= -_MAX_CREDIT
 
     def refund(self) -> None:
-        self.debt = max(min(self.debt - _REFUND, self.debt / 2), -_MAX_CREDIT)
+        # A trap gets few fetches in which to clear its name, so each counts for more.
+        refund = max(_REFUND, self.debt / 4) if self.trap else _REFUND
+        self.debt = max(self.debt - refund, -_MAX_CREDIT)
         self.probe_at, self.probe_gap = 0, ALLOWANCE
         if self.debt <= 0:
             self.trap, self.review_at = False, 0.0

@@ -34,7 +34,8 @@ class Aliases:
         self._learner = Learner(frontier, self._books, self._pages)
 
     def screen(self, entry: Entry) -> bool:
-        if not entry.depth or not (steps := self._books.steps(entry.url)):
+        steps = self._books.steps(entry.url) if entry.depth and self._books.in_use else None
+        if not steps:
             return True
         key = key_of(steps[-1].result)
         page = self._pages.edit(key)

@@ -12,6 +12,8 @@ _INSIDE = 0.8
 """The least share of a member's links that stay in the circle."""
 _COVER = 0.3
 """The least share of the circle that a member links to."""
+_PENDING = 0.7
+"""The least share of an echo's links that lead to pages not yet fetched."""
 _ECHOES = 3
 _CIRCLES = 12
 _FARM_TIER = 1
@@ -64,7 +66,9 @@ class Farms:
         for place, circle in enumerate(circles):
             least = max(_INSIDE * len(targets), _COVER * len(circle.members))
             if page in circle.members and len(targets & circle.members) >= least:
-                circle.echoes += 1
+                # The pages of a manual's chapter cite each other too, but mostly link to the menu
+                # and to other pages that are long done.
+                circle.echoes += len(visit.pending()) >= max(_MIN_LINKS, _PENDING * len(targets))
                 circles.insert(0, circles.pop(place))
                 return circle
         circles.insert(0, _Circle(targets | {page}, has_seed=not visit.entry.depth))

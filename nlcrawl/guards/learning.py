@@ -27,6 +27,8 @@ class Learner:
     def observe(self, visit: Visit) -> bool:
         """True if the page turned out to be one more address of a page that the rules know."""
         url, original = visit.entry.url, visit.duplicate_of
+        if original is None and not self._books.in_use:
+            return False
         changed = self._books.plain(url) != url
         key = self._pages.key_for(url)
         explained = original is not None and self._pages.key_for(original) == key
@@ -74,7 +76,7 @@ class Learner:
             if page.fetched is None:
                 page.first, page.fetched, page.original = visit.entry.id, url, original
             _credit(visit, page, steps)
-            rule.witness(steps[0].result, pair[1])
+            self._books.witness(rule, steps[0].result, pair[1])
             rule.checked += 1
 
     def _differences(self, first: str, second: str) -> list[Step]:

@@ -10,16 +10,28 @@ from nlcrawl.guards.rewrites import Mirror, Order, Rewrite, Segment
 from nlcrawl.guards.rules import Rule, Step
 from nlcrawl.state import State
 
+_ALL_SITES = "*"
 _MAX_RULES = 24
 
 
 class _Book(msgspec.Struct, array_like=True):
     rules: list[Rule] = []
+    in_use: bool = False
+    """In the book of `_ALL_SITES`: whether any site has learned a rule."""
 
 
 class Rulebooks:
     def __init__(self, state: State) -> None:
         self._books = Ledger(state, "url_rules", _Book)
+
+    @property
+    def in_use(self) -> bool:
+        return self._books.read(_ALL_SITES).in_use
+
+    def witness(self, rule: Rule, page: str, original: str) -> None:
+        rule.witness(page, original)
+        if rule.learned:
+            self._books.edit(_ALL_SITES).in_use = True
 
     def steps(self, url: str) -> list[Step]:
         """What the rules in force do to the URL, one after the other."""

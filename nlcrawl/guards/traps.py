@@ -20,7 +20,9 @@ _ACROSS_SITES = f"*{_AFTER_BARREN} of another site"
 
 _BARREN = 0.3
 """The novelty under which a page is barren."""
-_READ_ONE_IN = 16
+_DEAD_END = 0.4
+"""The weight of a barren page that leads nowhere new: it cannot hold the crawl."""
+_READ_ONE_IN, _READ_NEW_SHAPE_ONE_IN = 16, 2
 """Of the long pages of a pattern that has proved itself."""
 _YOUNG_SITE = 10
 """Sites with fewer pages share one memory."""
@@ -80,10 +82,13 @@ class Traps:
         barren = novelty < _BARREN
         if barren:
             self._state.table("barren_pages").put(key_of(entry.url), b"")
-        elif all(target.id < visit.first_new_id for _, target in visit.links):
-            return None  # a short page that leads nowhere new cannot hold the crawl
-        debt = self._charge(visit, origin, patterns, novelty)
-        if barren and debt >= DOUBT and self._rich_pages() >= _RICH_PAGES:
+        loss = (1 - novelty) ** 2
+        if not visit.duplicate_of and all(to.id < visit.first_new_id for _, to in visit.links):
+            loss *= _DEAD_END if barren else 0
+        if not loss:
+            return None
+        debt = self._charge(visit, origin, patterns, loss, barren=barren)
+        if barren and debt >= _BESIDE_A_TRAP and self._rich_pages() >= _RICH_PAGES:
             visit.trust = 0.0
         return "trap" if barren and self._trap_of(entry) else None
 
@@ -115,10 +120,11 @@ class Traps:
         young = site.pages < _YOUNG_SITE
         if young:
             self._sites.edit(origin).pages += 1
-        narrowest = next((site.accounts[key] for key in patterns if key in site.accounts), None)
-        proven = narrowest is not None and narrowest.proven
-        if proven and _is_long(visit) and zlib.crc32(url.encode()) % _READ_ONE_IN:
-            return None
+        narrowest = next((key for key in patterns if key in site.accounts), None)
+        if narrowest and site.accounts[narrowest].proven and _is_long(visit):
+            one_in = _READ_ONE_IN if narrowest == patterns[0] else _READ_NEW_SHAPE_ONE_IN
+            if zlib.crc32(url.encode()) % one_in:
+                return None
         if visit.document.filetype != "html":
             return 1.0
         return self._memories.edit(_ALL_SITES if young else origin).novelty(visit.document.content)
@@ -134,7 +140,7 @@ class Traps:
                 reconsider(self._frontier, None if key == _ALL_SITES else key, visit)
 
     def _charge(
-        self, visit: Visit, origin: str, patterns: tuple[str, ...], novelty: float
+        self, visit: Visit, origin: str, patterns: tuple[str, ...], loss: float, *, barren: bool
     ) -> float:
         """Returns the largest of the debts that grew."""
         largest = 0.0
@@ -142,9 +148,9 @@ class Traps:
             site = self._sites.edit(key)
             for pattern in chain:
                 account = site.account(pattern)
-                account.debt += (1 - novelty) ** 2
+                account.debt += loss
                 account.pages += 1
-                account.barren += novelty < _BARREN
+                account.barren += barren
                 account.duplicates += bool(visit.duplicate_of)
                 largest = max(largest, account.debt)
                 allowance = _BESIDE_A_TRAP if site.traps else ALLOWANCE
@@ -211,7 +217,7 @@ class Traps:
             chains = self._chains(entry, origin, patterns)
             if not any(key == site and pattern in chain for key, chain in chains):
                 own = self._sites.read(origin).accounts.get(chains[0][1][0])
-                if own is None or own.debt <= DOUBT + 1:
+                if own is None or own.debt <= (account.debt / 2 if rich else DOUBT + 1):
                     return True
         return False
 

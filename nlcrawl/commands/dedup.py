@@ -1,0 +1,107 @@
+from __future__ import annotations
+
+import argparse
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nlcrawl.cli import Command as Base
+from nlcrawl.console import tell
+from nlcrawl.duplicates.config import DuplicateConfig
+from nlcrawl.errors import UsageError
+
+if TYPE_CHECKING:
+    from nlcrawl.duplicates.clusters import Cluster, Mirror
+
+_COLUMNS = ("cluster", "url", "duplicate_of", "similarity")
+
+
+class Command(Base):
+    def syntax(self) -> str:
+        return "SOURCE [-o FILE]"
+
+    def short_desc(self) -> str:
+        return "Cluster the duplicates in a folder or a run, and list mirrored hosts"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "-o", "--out", "--output", metavar="FILE", help="write the clusters to .csv or .json"
+        )
+        parser.add_argument("--threshold", type=float, help="least similarity (default: 0.8)")
+        parser.add_argument("--shingle-size", type=int, help="words in a shingle (default: 5)")
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from nlcrawl.duplicates.clusters import Text, find_duplicates, find_mirrors
+        from nlcrawl.run.sources import is_run, read_source
+
+        if len(args) != 1:
+            raise UsageError(f"Name one folder or run: dedup {self.syntax()}")
+        source, out = Path(args[0]).expanduser(), opts.out and Path(opts.out).expanduser()
+        if out and (out.suffix.lower() not in (".csv", ".json") or not out.parent.is_dir()):
+            raise UsageError(
+                f"Cannot write {out}: name a .csv or .json file in a folder that exists."
+            )
+        settings = self.settings or {}
+        given = {"threshold": opts.threshold, "shingle_size": opts.shingle_size}
+        config = replace(
+            DuplicateConfig.from_settings(settings),
+            **{name: value for name, value in given.items() if value is not None},
+        )
+        documents, by_url = read_source(source, settings), is_run(source)
+        names: list[str] = []
+
+        def texts() -> Iterator[Text]:
+            for found in documents:
+                names.append(found.url if by_url else found.path or found.url)
+                yield Text(names[-1], found.document.content, found.sha256)
+
+        clusters = find_duplicates(texts(), config)
+        if not names:
+            raise UsageError(f"{source} holds no documents: check the path.")
+        mirrors = find_mirrors(names, clusters)
+        if out:
+            _write(out, clusters, mirrors)
+        else:
+            _list(clusters)
+        for mirror in mirrors:
+            tell(
+                f"Mirrors: {mirror.host} and {mirror.other} share {mirror.shared:,} pages "
+                f"({mirror.share:.0%} of the smaller)."
+            )
+        count = sum(len(cluster.duplicates) for cluster in clusters)
+        tell(
+            f"Documents: {len(names):,}. Duplicates: {count:,}. Clusters: {len(clusters):,}. "
+            f"Threshold: {config.threshold:g}." + (f" Written to {out}." if out else "")
+        )
+
+
+def _list(clusters: list[Cluster]) -> None:
+    for cluster in clusters:
+        tell(cluster.original)
+        for duplicate in cluster.duplicates:
+            indirect = duplicate.duplicate_of != cluster.original
+            via = f" (like {duplicate.duplicate_of})" if indirect else ""
+            tell(f"  {duplicate.similarity:.2f}  {duplicate.url}{via}")
+        tell("")
+
+
+def _write(out: Path, clusters: list[Cluster], mirrors: list[Mirror]) -> None:
+    from nlcrawl.run.atomic import replacing
+    from nlcrawl.run.csvfile import write_csv
+
+    if out.suffix.lower() == ".csv":
+        write_csv(out, _COLUMNS, _rows(clusters))
+        return
+    found = {"clusters": list(map(asdict, clusters)), "mirrors": list(map(asdict, mirrors))}
+    with replacing(out) as draft:
+        draft.write_text(json.dumps({"format": 1, **found}, indent=2) + "\n", encoding="utf-8")
+
+
+def _rows(clusters: list[Cluster]) -> Iterator[tuple[object, ...]]:
+    for number, cluster in enumerate(clusters, 1):
+        yield number, cluster.original, None, None
+        for duplicate in cluster.duplicates:
+            yield number, duplicate.url, duplicate.duplicate_of, round(duplicate.similarity, 4)
