@@ -42,7 +42,7 @@ def word_column(layout: Layout) -> int:
     return next(column for column, count in enumerate(variety) if 2 * count >= max(variety))
 
 
-def order_column(layout: Layout) -> Order | None:
+def order_column(layout: Layout, *, a_to_z: bool) -> Order | None:
     """The counts, or failing those the ranks. None leaves the words in the file's order."""
     rows = layout.rows
     numeric = {
@@ -65,18 +65,32 @@ def order_column(layout: Layout) -> Order | None:
         if not _ID_HEADING.fullmatch(names.get(column, "?"))
         and len(set(known := [value for value in values if value is not None])) > 1
     }
+    return _guess(unnamed, numeric, a_to_z=a_to_z)
+
+
+def _guess(
+    unnamed: dict[int, list[float]], numeric: dict[int, list[float | None]], *, a_to_z: bool
+) -> Order | None:
     if counts := {column: known for column, known in unnamed.items() if not _is_serial(known)}:
         # Ids with gaps also rise from row to row, so counts that do are the last choice.
         counts = {c: known for c, known in counts.items() if not _rises(known)} or counts
         most = max(map(_skew, counts.values()))
         column = next(column for column, known in counts.items() if _skew(known) >= 0.7 * most)
-        rivals = any(_ranking(known) != _ranking(counts[column]) for known in counts.values())
-        doubt = "several columns could be the counts" if rivals else ""
+        chosen, doubt = counts[column], ""
+        if any(_ranking(known) != _ranking(chosen) for known in counts.values()):
+            doubt = "several columns could be the counts"
+        elif not a_to_z and _looks_drawn_by_lot(chosen):
+            doubt = "its numbers could also be ids"
         return Order(column, numeric[column], doubt=doubt)
     for column, known in unnamed.items():
         if known != sorted(known):
             return Order(column, numeric[column], True, "its numbers could also be ids or counts")
     return None
+
+
+def _looks_drawn_by_lot(values: list[float]) -> bool:
+    unordered = not (_rises(values) or _rises(values[::-1]))
+    return unordered and len(set(values)) == len(values) >= 20 and _skew(values) < 1.2
 
 
 def _is_serial(values: list[float]) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import groupby, pairwise, zip_longest
+from itertools import groupby, pairwise
 
 from nlcrawl.lists.numbers import is_number
 from nlcrawl.lists.tables import Text, split_line
@@ -14,7 +14,7 @@ WORD_HEADING = re.compile(
     r"|spelling|wort(form)?|wörter|woord(en)?|parola|słowo|слово|词语?|単語",
     re.IGNORECASE,
 )
-_COMMENT = re.compile(r'"?#(?![,;\t]|"[,;\t])')
+_COMMENT = re.compile(r'"?#[^\t,;]* +[^\d ]')  # several words, unlike a hashtag and its count
 _CLEAN_WORD = re.compile(r"[^\d\t;,|]*[^\W\d_][^\d\t;,|]*")
 _LETTER = re.compile(r"[^\W\d_]")
 _SAMPLE = 2000
@@ -165,8 +165,7 @@ def _first_entry(rows: list[Row]) -> int:
                 return place + 1
     start = max((place + 1 for place, marks in enumerate(titles[:3]) if marks >= 2), default=0)
     if not any(usual):
-        has_phrases = sum(" " in row.cells[0] for row in rows[3:]) > 0.1 * len(rows[3:])
-        return 0 if has_phrases or start == len(rows) else start
+        return start
     fitting = [
         place
         for place, shape in enumerate(shapes)
@@ -176,14 +175,18 @@ def _first_entry(rows: list[Row]) -> int:
 
 
 def _title_marks(rows: list[Row]) -> list[int]:
-    """For each row, its signs of being a title: a second word, a third, an empty row below."""
-    gaps = [below.line > row.line + 1 for row, below in pairwise(rows)]
-    if 4 * sum(gaps[3:]) > len(gaps[3:]):  # empty rows everywhere set nothing apart
-        gaps = []
-    spaces = [
-        max((cell.count(" ") for cell in row.cells if has_letter(cell)), default=0) for row in rows
+    """For each row, how many signs of a title it has that the entries below lack."""
+    texts = [" ".join(filter(has_letter, row.cells)) for row in rows]
+    usual_spaces = _commonest([text.count(" ") for text in texts])
+    signs = [
+        [text.count(" ") > usual_spaces for text in texts],
+        [text.count(" ") > usual_spaces + 1 for text in texts],
+        [text[:1].isupper() for text in texts],
+        [text.endswith(":") for text in texts],
+        [*(below.line > row.line + 1 for row, below in pairwise(rows)), False],
     ]
-    return [min(count, 2) + gap for count, gap in zip_longest(spaces, gaps, fillvalue=0)]
+    telling = [sign for sign in signs if 10 * sum(sign[3:]) <= len(sign[3:]) and len(rows) > 3]
+    return [sum(sign[place] for sign in telling) for place in range(len(rows))]
 
 
 def _commonest(values: list[int]) -> int:

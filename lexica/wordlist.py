@@ -26,7 +26,9 @@ def read_word_list(path: str) -> Lexicon:
     layout = lay_out(text)
     if not any(has_letter(cell) for row in layout.rows for cell in row.cells):
         raise UsageError(f"{path} holds no words: give a list with a word on each line.")
-    column, order = word_column(layout), order_column(layout)
+    column = word_column(layout)
+    a_to_z = _is_alphabetical([_fold(row.cell(column)) for row in layout.rows[:2000]])
+    order = order_column(layout, a_to_z=a_to_z)
     values: list[float | None] = order.values if order else [None] * len(layout.rows)
 
     entries: list[tuple[str, float | None]] = []
@@ -93,16 +95,20 @@ def _in_order(entries: list[tuple[str, float | None]], order: Order | None) -> l
     return list(dict.fromkeys([*counted, *(word for word, _ in entries)]))
 
 
+def _is_alphabetical(words: list[str]) -> bool:
+    initials = [unicodedata.normalize("NFD", word)[:1] for word in words]
+    ascending = sum(map(str.__le__, initials, initials[1:]))
+    return len(words) >= 10 and ascending >= 0.98 * (len(words) - 1) and initials[0] < initials[-1]
+
+
 def _doubts(words: list[str], order: Order | None, encoding: str) -> list[str]:
     doubts = []
     if order and order.doubt:
         doubts.append(
             f"column {order.column + 1} was read as the {'ranks' if order.is_rank else 'counts'}, "
-            f"but {order.doubt}: add a header that names the right column 'count' or 'rank'"
+            f"but {order.doubt}: add a header that names each column 'word', 'count', 'rank' or 'id'"
         )
-    initials = [unicodedata.normalize("NFD", word)[0] for word in words]
-    ascending = sum(map(str.__le__, initials, initials[1:]))
-    if not order and len(words) >= 10 and ascending >= 0.98 * (len(words) - 1):
+    if not order and _is_alphabetical(words):
         doubts.append(
             "the words are sorted A to Z and have no counts, so their ranks say nothing about "
             "frequency: add counts, or sort them by frequency"

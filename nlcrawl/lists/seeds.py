@@ -106,7 +106,8 @@ def _split(text: str) -> list[str]:
 def _entries(text: Text) -> list[Entry]:
     content = _COMMENT.sub("", text.content)
     is_one_column = _heading_rank(content.strip().partition("\n")[0]) == 0
-    for separator in "" if is_one_column else text.separator or "\t;,|":
+    separators = "" if is_one_column else text.separator or "\t;,|"
+    for separator in filter(content.__contains__, separators):
         if column := _url_column(list(numbered_rows(content, separator)), separator):
             return column
     lines = [(number, "\t".join(cells)) for number, cells in numbered_rows(content, "\t")]
@@ -124,7 +125,7 @@ def _entries(text: Text) -> list[Entry]:
             if _SCHEME.match(first) and re.fullmatch(r"\S+( \S+)*\.\w{2,5}", entry):
                 entries.append((number, entry))
             else:
-                entries.append((number, first if _url(first) else entry))
+                entries.append((number, first if "." in first and _url(first) else entry))
     return entries
 
 
@@ -144,7 +145,7 @@ def _url_column(rows: list[Row], separator: str) -> list[Entry] | None:
                 return entries
     found = [(i, cell) for _, cells in rows for i, cell in enumerate(cells) if _url(cell)]
     votes = Counter(i for i, cell in found if _SCHEME.match(cell)) or Counter(i for i, _ in found)
-    if not votes:
+    if not votes or all(_SCHEME.match(cell) for _, cells in rows for cell in cells if cell):
         return None
     column = votes.most_common(1)[0][0]
     widths = [sum(map(bool, cells)) for _, cells in rows if any(map(_url, cells))]

@@ -36,6 +36,7 @@ FORMS = {
     "header": "URL\n" + CLEAN,
     "title and header": "Our seeds\n\nurl\n" + CLEAN,
     "on one line": ", ".join(TYPED),
+    "two on a line": "{}\t{}\n{}\t{}\n".format(*TYPED),
     "CSV": "name,url,note\n" + lines('site {n},"{url}","a, b"'),
     "CSV, URL first": "url,note\n" + lines('"{url}",fine'),
     "CSV without a header": lines('{n},"{url}"'),
@@ -86,6 +87,7 @@ def test_an_encoding_with_crlf(saved, form, encoding):
         "http://example.org:port/",
         "htp:/example.org",
         '"unclosed',
+        "http://exa mple.org/",
         "12345",
     ],
 )

@@ -54,6 +54,9 @@ FORMS = {
     "comments": "# from our corpus\n" + CLEAN,
     "header": "Word\n" + CLEAN,
     "title": "Our list of words\n" + CLEAN,
+    "a short title": "English words\n" + CLEAN,
+    "a title of one word": "Lexicon\n\n" + CLEAN,
+    "a title with a number": "Frequency list 2024\n" + lines("{w} {n}"),
     "title and header": "Frequencies\n\nWord\n" + CLEAN,
     "case variants": CLEAN.replace("of\n", "of\nThe\nOF\n"),
     "uniq -c": lines("{n:7} {w}"),
@@ -165,6 +168,10 @@ def test_the_header_picks_among_several_counts(read):
         (CLEAN.encode() + b"caf\xe9s\n", "line 16, are damaged"),
         (CLEAN.replace("of", "o\x00f"), "line 2, are damaged"),
         (lines("{w}", A_TO_Z), "sorted A to Z"),
+        (
+            "".join(f"{1000 + n * 37 % 26}\t{'ba'[n % 2]}{chr(97 + n)}\n" for n in range(26)),
+            "also be ids",
+        ),
         (lines("{r}\t{w}", A_TO_Z), "could also be ids"),
         ("a\t90\t3\nb\t5\t70\nc\t3\t5\nd\t3\t3\n", "several columns"),
         (lines("{w};{n}").replace(";640", ";#N/A"), "line 9, have no readable number"),
@@ -196,6 +203,9 @@ def test_a_missing_file_is_refused(tmp_path):
         lexica.load("en", str(tmp_path / "missing.txt"))
 
 
-@pytest.mark.parametrize("words", [("alpha",), ("alpha", "word"), ("的", "中国", "我们")])
+@pytest.mark.parametrize(
+    "words",
+    [("alpha",), ("alpha", "word"), ("#tag", "c++"), ("new york", "rome"), ("的", "中国", "我们")],
+)
 def test_a_tiny_list(read, words):
     assert read("\n".join(words)).words == words
