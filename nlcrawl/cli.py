@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import errno
 import gc
+import logging
 import os
 import signal
 import sys
@@ -102,6 +103,9 @@ class SpiderCommand(Command):
         # A crawl makes many short-lived objects, and the collector need not look so often.
         gc.set_threshold(20_000)
         process.start(install_signal_handlers=not own_signals)
+        if (refusal := task.exception()) and self.settings["LOG_FILE"]:
+            # Scrapyd shows a job's log, and not its standard error.
+            logging.getLogger(__name__).error("%s", explain(refusal) or repr(refusal))
         task.result()
         if error := getattr(crawler.spider, "error", None):
             raise error

@@ -201,6 +201,8 @@ class RunSpider(Spider):
     # What Scrapy calls.
 
     async def start(self) -> AsyncIterator[Any]:
+        if self.settings["LOG_FILE"]:  # it was not open yet, and Scrapyd shows nothing else
+            self.logger.info("\n".join([self.run.identity.command, *self.notes]))
         if self.finish_reason is None:
             self._working = asyncio.create_task(self._work())
         while (output := await self._outbox.get()) is not None:
