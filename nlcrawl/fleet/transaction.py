@@ -140,7 +140,7 @@ class RedisTransaction:
         self._ticket: str | None = None
         self._last_commit: bytes | None = None
         self._version: bytes | None = None
-        self._clock = 0.0
+        self._clock = self._locked_at = self._locked_seconds = 0.0
         self._closed = threading.Event()
         link.run(_BREAK_OWN_LOCK, worker)  # the folder's lock is ours, so its holder is dead
         self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
@@ -163,7 +163,8 @@ class RedisTransaction:
             raise lost_crawl(self.link)
         fields, last_commit, milliseconds, expired, has_seeds = reply
         meta = dict(zip(fields[::2], fields[1::2], strict=True))
-        self._clock = milliseconds / 1000 - time.monotonic()
+        self._locked_at = time.monotonic()
+        self._clock = milliseconds / 1000 - self._locked_at
         if meta.get(b"version") != self._version:
             self._version = meta.get(b"version")
             self.generation += 1
@@ -181,6 +182,9 @@ class RedisTransaction:
         for part in self.parts:
             for command in part.writes():
                 writes += (len(command), *command)
+        if writes:  # for the operator: the fleet is at its limit when this keeps up with the clock
+            writes += (4, "HINCRBYFLOAT", self.link.key("meta"), "locked_seconds")
+            writes.append(self._locked_seconds)
         self._store.commit()
         ticket = str(self._ticket)
         # If only the reply was lost, the script finds the ticket among the commits and says so.
@@ -190,6 +194,8 @@ class RedisTransaction:
         self._ticket = None
         if writes:
             self._last_commit = self._version = ticket.encode()
+            self._locked_seconds = 0.0
+        self._locked_seconds += time.monotonic() - self._locked_at
         for part in self.parts:
             part.committed()
         return True

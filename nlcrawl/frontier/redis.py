@@ -211,7 +211,7 @@ class RedisFrontier:
     def _moved_heads(
         self, moves: dict[str, tuple[set[bytes], set[bytes]]]
     ) -> Iterator[tuple[bytes, str, bytes | None]]:
-        wanted = chain.from_iterable((host, len(left)) for host, (left, _) in moves.items())
+        wanted = (part for host, (left, _) in moves.items() for part in (host, str(len(left))))
         fronts = self._link.run(layout.FRONTS, *wanted) if moves else []
         for (host, (left, joined)), (front, rest) in zip(moves.items(), fronts, strict=True):
             if ranks := set(front) - left | joined:

@@ -1,0 +1,135 @@
+"""Several real workers on one crawl."""
+
+import json
+import signal
+from itertools import pairwise
+
+from tests.fleet.workers import PAGES, assert_whole, crawl_of, refetches, slow_pages, wait_for_pages
+from tests.harness.crawler import wait_until
+from tests.harness.site import page, pages_of, prose, random_graph
+
+
+def gated(site, path):
+    """Keep one page unanswered until the returned list gets an item."""
+    opened, reply = [], site.pages[path]
+    site.pages[path] = lambda _: (wait_until(lambda: opened), reply)[1]
+    return opened
+
+
+def agents(site):
+    return {hit.headers["User-Agent"] for hit in site.hits if hit.path != "/robots.txt"}
+
+
+def test_each_of_three_workers_is_killed_and_replaced(fleet, serve):
+    site = serve(slow_pages(PAGES))
+    workers = [fleet.start(number, **crawl_of(site)) for number in range(3)]
+    for number in range(3):
+        wait_for_pages(site, PAGES * (number + 1) // 5)
+        workers[number].kill()
+        # The first resumes in its folder, and the others are replaced by new ones.
+        workers[number] = fleet.start(number * 10, **crawl_of(site))
+    for worker in workers:
+        assert_whole(worker.wait(), site)
+    print(f"{refetches(site)} of {PAGES} pages were fetched again")
+    assert refetches(site) <= 3 * 16
+
+
+def test_one_worker_finishes_for_another_that_is_gone(fleet, serve):
+    site = serve(slow_pages(PAGES // 2))
+    values = crawl_of(site, strategy="bfs")
+    lost = fleet.start("lost", USER_AGENT="lost", **values)
+    wait_for_pages(site, 10)
+    lost.process.send_signal(signal.SIGSTOP)  # it keeps what it holds until the other is at work
+    survivor = fleet.start("survivor", USER_AGENT="survivor", **values)
+    wait_until(lambda: "survivor" in agents(site))
+    lost.kill()
+    assert_whole(survivor.wait(), site)
+
+
+def test_a_worker_that_stalls_and_wakes_records_nothing_twice(fleet, serve, tmp_path):
+    site = serve(slow_pages(200))
+    sleeper = fleet.start("a", "traversal", "-o", "a.jsonl", **crawl_of(site))
+    wait_for_pages(site, 50)
+    sleeper.process.send_signal(signal.SIGSTOP)
+    assert_whole(fleet.start("b", "traversal", "-o", "b.jsonl", **crawl_of(site)).wait(), site)
+    sleeper.process.send_signal(signal.SIGCONT)
+    assert_whole(sleeper.wait(), site)
+    lines = [
+        line for name in "ab" for line in (tmp_path / f"{name}.jsonl").read_text().splitlines()
+    ]
+    assert sorted(json.loads(line)["url"] for line in lines) == sorted(map(site.url, site.pages))
+
+
+def test_four_workers_keep_one_delay_and_one_cap(fleet, serve):
+    site = serve(pages_of(random_graph(2000, seed=1)))
+    values = crawl_of(site, max_pages=90, DOWNLOAD_DELAY=0.1)
+    opened = gated(site, "/p/0")
+    workers = [fleet.start(n, USER_AGENT=f"worker{n}", **values) for n in range(4)]
+    wait_until(lambda: all((worker.folder / "scrapy.log").exists() for worker in workers))
+    opened.append(True)
+    results = [worker.wait() for worker in workers]
+    assert len(site.paths) == len(set(site.paths)) == 90
+    assert len(agents(site)) > 1
+    assert min(b.time - a.time for a, b in pairwise(site.hits)) >= 0.1
+    for result in results:
+        assert result.summary["finish_reason"] == "max_pages"
+        assert result.records == results[0].records and len(result.records) == 90
+        assert result.summary["arguments"]["seed"] == results[0].summary["arguments"]["seed"]
+
+
+def test_a_live_worker_keeps_its_lease_and_a_leaving_one_returns_it(fleet, serve, redis):
+    site = serve(pages_of(random_graph(10, seed=2)))
+    opened = gated(site, "/p/0")
+    leaver = fleet.start("a", **crawl_of(site, LEASE_SECONDS=3600))
+    wait_until(lambda: site.paths)
+
+    def expiry():
+        return redis.client.zscore("nlcrawl:crawl:leases", 1)
+
+    first = expiry()
+    wait_until(lambda: expiry() > first)
+    leaver.process.send_signal(signal.SIGINT)
+    assert leaver.wait(1).summary["finish_reason"] == "interrupted"
+    assert expiry() is None
+    opened.append(True)
+    assert_whole(fleet.start("b", **crawl_of(site)).wait(), site)
+
+
+def test_fed_seeds_are_crawled_and_their_hosts_count_as_named(fleet, serve, redis):
+    site = serve({"/": page(text=prose(0))})
+    other = serve({"/a": page(["/c"], prose(1)), "/b": page(), "/c": page()}, "127.0.0.2")
+    gated(site, "/")
+    first = fleet.start("a", seeds=site.url(), strategy="bfs", max_pages=2)
+    wait_until(lambda: site.paths)
+    key = "nlcrawl:crawl:start_urls"
+    redis.client.rpush(key, json.dumps({"url": other.url("/a")}), "no URL", other.url("/b"))
+    wait_until(lambda: other.paths)
+    assert "'no URL'" in first.kill().stderr
+    site.pages["/"] = page()
+    result = fleet.start("b", seeds=site.url(), strategy="bfs", max_pages=0).wait()
+    assert sorted(result.urls) == [site.url(), *map(other.url, other.pages)]
+    assert not redis.client.exists(key)
+
+
+def test_workers_share_a_sample_and_get_that_of_one_machine(fleet, crawl):
+    values = {"filetype": "doc", "n": 25, "seed": 5, "max_queries": 150}
+    alone = crawl("randomsearch", **values)
+    workers = [fleet.start(n, "randomsearch", SEARCH_RATE=60, **values) for n in range(2)]
+    results = [worker.wait() for worker in workers]
+
+    def essence(result):
+        records = [{**record, "fetched_at": None} for record in result.records]
+        names = ("queries", "downloads", "population", "finish_reason")
+        files = sorted(file.name for file in (result.folder / "files").iterdir())
+        queries = (result.folder / "queries.csv").read_text()
+        return records, [result.summary[name] for name in names], files, queries, result.failures
+
+    assert essence(results[0]) == essence(results[1]) == essence(alone)
+    assert len(alone.records) == 25
+
+
+def test_a_worker_with_other_arguments_is_refused(fleet, serve):
+    site = serve(pages_of(random_graph(3, seed=4)))
+    fleet.start("a", **crawl_of(site)).wait()
+    assert "strategy=backlink" in fleet.start("b", **crawl_of(site, strategy="dfs")).wait(2).error
+    assert "seeds=" in fleet.start("c").wait(2).error

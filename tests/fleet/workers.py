@@ -1,0 +1,46 @@
+"""Real workers of one crawl, and what must hold once they are done."""
+
+import os
+from collections import Counter
+
+from tests.harness.crawler import wait_until
+from tests.harness.site import Reply, pages_of, random_graph
+
+PAGES = int(os.environ.get("FLEET_PAGES", 500))
+"""The size of the crawls in which things are killed. The manual quotes runs with 5000."""
+
+
+class Fleet:
+    """Worker `n` has the folder `n/crawl`, so all of them share the run `crawl`."""
+
+    def __init__(self, crawler, **settings):
+        self._crawler = crawler
+        self.settings = {"LEASE_SECONDS": 2, "PARSER_PROCESSES": 1, **settings}
+
+    def start(self, worker, spider="traversal", *flags, **values):
+        return self._crawler.start(spider, *flags, run=f"{worker}/crawl", **self.settings | values)
+
+
+def slow_pages(size, seconds=0.05):
+    pages = pages_of(random_graph(size, seed=size))
+    return {path: Reply(body, delay=seconds) for path, body in pages.items()}
+
+
+def crawl_of(site, **values):
+    """The arguments for crawling all of a site that has `random_graph`'s pages."""
+    return {"seeds": site.url("/p/0"), "strategy": "backlink", "max_pages": 0, **values}
+
+
+def wait_for_pages(site, count):
+    wait_until(lambda: len(site.hits) >= count)
+
+
+def refetches(site):
+    return len(site.paths) - len(set(site.paths))
+
+
+def assert_whole(result, site):
+    """No page is lost, and none is recorded twice."""
+    assert result.summary["finish_reason"] == "finished"
+    assert Counter(result.urls) == Counter(map(site.url, site.pages))
+    assert result.summary["records"] == len(site.pages)
