@@ -17,7 +17,8 @@ class Truth:
         self._number = {url: number for number, url in enumerate(urls)}
         self._log_lengths = np.log(index.lengths[live])
         self._deciles = self._log_lengths.argsort(kind="stable").argsort() * 10 // self.size
-        self._hosts = np.unique([host_of(url) for url in urls], return_inverse=True)[1]
+        names, self._hosts = np.unique([host_of(url) for url in urls], return_inverse=True)
+        self.host_shares = dict(zip(names, np.bincount(self._hosts) / self.size, strict=True))
 
     def deciles(self, urls: Sequence[str], weights: Sequence[float] | None = None) -> np.ndarray:
         """The sample's share in each tenth of the corpus, from the shortest pages up."""
@@ -32,9 +33,6 @@ class Truth:
         """The largest error in a host's share."""
         true = np.bincount(self._hosts) / self.size
         return float(np.abs(self._shares(self._hosts, urls, weights) - true).max())
-
-    def host_share(self, host: str) -> float:
-        return sum(host_of(url) == host for url in self._number) / self.size
 
     def _numbers(self, urls: Sequence[str]) -> list[int]:
         return [self._number[url] for url in urls]

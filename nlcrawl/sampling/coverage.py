@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from nlcrawl.errors import UsageError
 from nlcrawl.sampling import estimates, methods
 from nlcrawl.sampling.lexicon import Lexicon
 from nlcrawl.sampling.presence import Presence
@@ -84,8 +83,6 @@ def compare(
     `plan.n` and `plan.max_queries` are for each engine, `max_downloads` is for both together, and
     `known_size` is the size of the other.
     """
-    if not plan.download:
-        raise UsageError("coverage builds queries from the documents' text: leave out download=0.")
     # An engine answers up to one check for each document of either sample.
     for_sampling = max(plan.max_queries - 2 * plan.n, math.ceil(plan.max_queries / 2))
     downloads = (max_downloads or 10 * plan.n) // 2

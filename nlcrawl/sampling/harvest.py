@@ -51,28 +51,33 @@ class Harvest:
         """By final URL."""
         self.requests = 0
         self.out_of_queries = self.out_of_downloads = self.pool_is_spent = False
-        self._asked: list[int] = []
+        self.dry_spell = 0
+        """Queries since the last that listed a new URL."""
+        self._asked = 0
 
     def search(self) -> None:
         """Ask one more round of queries."""
         # A URL's worth is shared among the queries that found it.
         yields = [sum(1 / len(self.captures[url]) for url in a.urls) for a in self.answers]
-        size = max(_SMALLEST_ROUND, math.ceil(len(self._asked) * _ROUND_GROWTH))
+        size = max(_SMALLEST_ROUND, math.ceil(self._asked * _ROUND_GROWTH))
         numbers = self.pool.draw(size, [answer.number for answer in self.answers], yields)
         scope, limit = self.plan.scope, self.plan.results
         queries = [Query(self.pool.words(number), scope, limit=limit) for number in numbers]
         replies = self.world.search(queries)
         for number, query, results in zip(numbers, queries, replies, strict=False):
-            self._asked.append(number)
+            self._asked += 1
+            self.dry_spell += 1
             self.requests += results.requests
             if results.outcome is Outcome.REFUSED:
                 continue
             urls = listed(results, scope, self.world.capabilities)
+            if any(url not in self.captures for url in urls):
+                self.dry_spell = 0
             for url in urls:
                 self.captures.setdefault(url, []).append(len(self.answers))
             overflowed = results.outcome is Outcome.OVERFLOW
             self.answers.append(Answer(number, query, urls, results.hits, overflowed))
-        self.pool_is_spent = len(self._asked) == len(self.pool.entries)
+        self.pool_is_spent = self._asked == len(self.pool.entries)
         self.out_of_queries = len(replies) < len(queries)
 
     def download(self) -> None:
@@ -95,10 +100,6 @@ class Harvest:
         """Chao's lower bound on how many URLs the pool can list."""
         times = Counter(map(len, self.captures.values()))
         return len(self.captures) + times[1] * (times[1] - 1) / (2 * (times[2] + 1))
-
-    def queries_since_new(self) -> int:
-        last = max((places[0] for places in self.captures.values()), default=-1)
-        return len(self.answers) - 1 - last
 
     def places(self, find: Find) -> list[int]:
         """The places in `answers` that list this document, in order."""

@@ -3,9 +3,9 @@
     logit p = curve(documents ahead) + curve(rivals) + crowding(rivals) * standing
 
 A document's standing is what its text does not show, such as a static rank. It is unobserved and
-normal, with a mean that depends on its length and site. The likelihood is that of each
-candidate's captures given that it became a candidate at all (Huggins, Biometrika 1989), so the
-documents that were never seen are not needed to fit it.
+normal, with a mean that depends on traits such as its length and site. The likelihood is that of
+each candidate's captures given that it became a candidate at all (Huggins, Biometrika 1989), so
+the documents that were never seen are not needed to fit it.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,11 @@ from nlcrawl.sampling.estimates import Floats
 from nlcrawl.sampling.evidence import Evidence
 from nlcrawl.sampling.ranks import AHEAD, RIVALS
 
-_STANDINGS = np.linspace(-7, 7, 19)
+_STANDINGS = 4 * np.sinh(np.linspace(-1.9, 1.9, 25))
+"""The points that integrals over standing are taken at, closest together near zero."""
+_WIDTHS = np.gradient(_STANDINGS)
+_MOST_STOOD_IN_FOR = 20
+"""A document that the pool can list stands for its like that it cannot, up to this many in all."""
 _LEAST_SPREAD = 0.4
 """Any narrower, and the normal would fall between the points above."""
 
@@ -39,8 +43,8 @@ _AHEAD_KNOTS, _RIVALS_KNOTS = [-5, -2.5, -1, 0, 1, 2.5, 4.5, 7], [-4, -1, 1, 3, 
 _CURVES = linalg.block_diag(
     np.hstack([_hats(AHEAD, _AHEAD_KNOTS), _hats(RIVALS, _RIVALS_KNOTS)]), 1.0
 )
-_CROWDING = np.append(expit(RIVALS + 1), 1.0)
-"""Standing decides nothing where all matches fit in the list."""
+_CROWDING = np.append(expit((RIVALS + 1) / 2), 1.0)
+"""Standing decides less, the more of the matches fit in the list."""
 
 _CURVES_MEAN = np.concatenate([[3, 2.5, 1, 0, -1.5, -3.5, -6, -9], np.zeros(5), [-9]])
 _CURVES_PRECISION = linalg.block_diag(
@@ -71,47 +75,48 @@ class CaptureModel:
 
     def fit(self, start: Fit | None = None) -> Fit:
         """The most probable parameters. The prior matters only where captures are few."""
-        best = self._climb(start or self._at(self._prior_mean), steps=40)
-        return self._at(best)
+        start = start or self._at(self._prior_mean)
+        # In these coordinates the surface is nearly round, and a few steps reach the top.
+        origin, stretch = start.parameters, np.linalg.cholesky(start.covariance)
+
+        def loss(point: Floats) -> tuple[float, Floats]:
+            value, gradient = self._objective(origin + stretch @ point)
+            return -value, -gradient @ stretch
+
+        options = {"gtol": 0.25, "maxiter": 40, "maxcor": 30}
+        best = optimize.minimize(loss, 0 * origin, jac=True, method="L-BFGS-B", options=options)
+        return self._at(origin + stretch @ best.x)
 
     def refit(self, near: Fit) -> Fit:
-        """The same in a few steps, from the fit to nearly the same evidence."""
-        return Fit(self._climb(near, steps=2), near.covariance)
+        """One Newton step from the fit to nearly the same evidence."""
+        _, gradient = self._objective(near.parameters)
+        return Fit(near.parameters + near.covariance @ gradient, near.covariance)
 
     def weights(self, fit: Fit) -> Floats:
         """Each candidate's inverse chance, averaged over the standings that its captures allow."""
-        return self._weights_by_standing(fit).sum(axis=1)
+        return self._by_standing(fit)[0].sum(axis=1)
 
     def reach(self, fit: Fit) -> Floats:
         """Of the documents that each candidate stands for, the share that some query lists."""
-        logits, _, _ = self._parts(fit.parameters)
-        reached = -np.expm1(self._evidence.pool @ log_expit(-logits))
-        weights = self._weights_by_standing(fit)
+        weights, reached = self._by_standing(fit)
         return (weights * reached).sum(axis=1) / weights.sum(axis=1)
 
-    def _weights_by_standing(self, fit: Fit) -> Floats:
+    def _by_standing(self, fit: Fit) -> tuple[Floats, Floats]:
+        """Parts of the weights, and the chances that any query of the pool lists the document."""
         logits, _, prior = self._parts(fit.parameters)
-        return self._posterior(logits, prior)[0] / self._found(expit(logits))[0]
+        reached = -np.expm1(self._evidence.pool @ log_expit(-logits)).clip(max=-1e-100)
+        inverse = (_MOST_STOOD_IN_FOR * reached).clip(max=1) / self._found(expit(logits))[0]
+        return self._posterior(logits, prior)[0] * inverse, reached
 
     def _at(self, parameters: Floats) -> Fit:
         _, scores = self._likelihood(parameters)
         return Fit(parameters, np.linalg.inv(scores.T @ scores + self._precision))
 
-    def _climb(self, start: Fit, steps: int) -> Floats:
-        # In these coordinates the surface is nearly round, and a few steps reach the top.
-        stretch = np.linalg.cholesky(start.covariance)
-
-        def loss(point: Floats) -> tuple[float, Floats]:
-            parameters = start.parameters + stretch @ point
-            likelihood, scores = self._likelihood(parameters)
-            pull = self._precision @ (parameters - self._prior_mean)
-            value = pull @ (parameters - self._prior_mean) / 2 - likelihood
-            return value, stretch.T @ (pull - scores.sum(axis=0))
-
-        options = {"gtol": 0.1, "maxiter": steps, "maxcor": 30}
-        origin = np.zeros(len(stretch))
-        best = optimize.minimize(loss, origin, jac=True, method="L-BFGS-B", options=options)
-        return start.parameters + stretch @ best.x
+    def _objective(self, parameters: Floats) -> tuple[float, Floats]:
+        """The log of the likelihood times the prior, and its gradient."""
+        likelihood, scores = self._likelihood(parameters)
+        pull = self._precision @ (parameters - self._prior_mean)
+        return likelihood - pull @ (parameters - self._prior_mean) / 2, scores.sum(axis=0) - pull
 
     def _parts(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
         """Logits by cell and standing; standard scores and chances by document and standing."""
@@ -119,7 +124,7 @@ class CaptureModel:
         logits = (_CURVES @ curves)[:, None] + np.outer(_CROWDING, _STANDINGS)
         scale = _LEAST_SPREAD + np.exp(min(spread, 5))
         scores = _STANDINGS / scale - (self._traits @ slopes)[:, None]
-        prior = np.exp(-(scores**2).clip(max=200) / 2)
+        prior = _WIDTHS * np.exp(-(scores**2).clip(max=200) / 2)
         return logits, scores, prior / prior.sum(axis=1, keepdims=True)
 
     def _found(self, listing: Floats) -> tuple[Floats, Floats]:

@@ -22,7 +22,9 @@ _CHOICE = 4
 """Candidates for each record. With fewer, too many are drawn for sure and keep uneven weights."""
 _NEARLY_ALL = 0.9
 _HOPELESS = 0.02
+"""If the whole budget would list less than this share of the scope, spending it buys nothing."""
 _DRY_SPELL = 300
+"""Queries in a row with no new URL, after which the scope counts as exhausted."""
 
 
 def draw(world: World, lexicon: Lexicon, plan: Plan) -> Sample:
@@ -87,7 +89,7 @@ def gather(world: World, lexicon: Lexicon, plan: Plan, span: Span) -> tuple[Harv
 
 def _is_enough(harvest: Harvest) -> bool:
     n, listed = harvest.plan.n, len(harvest.captures)
-    if harvest.pool_is_spent or harvest.queries_since_new() >= _DRY_SPELL:
+    if harvest.pool_is_spent or harvest.dry_spell >= _DRY_SPELL:
         return True
     if len(harvest.answers) < _FEWEST_QUERIES or not listed:
         return False
@@ -97,7 +99,7 @@ def _is_enough(harvest: Harvest) -> bool:
         return usable >= n and seen >= _NEARLY_ALL
     # A larger sample has a smaller random error, and so has less room for bias.
     needed = min(_NEARLY_ALL, 0.3 * math.log10(max(n, 10)) - 0.1)
-    return seen >= needed or seen * harvest.plan.max_queries / harvest.requests < _HOPELESS
+    return seen >= needed or seen * harvest.plan.max_queries < _HOPELESS * harvest.requests
 
 
 def draw_by_weight(weights: Floats, lots: Floats, n: int) -> list[tuple[int, float]]:

@@ -24,10 +24,10 @@ _BARELY_SEEN = 0.05
 _WORTH_A_WARNING = 0.95
 _SEEN_TO_AIM_FOR = 0.4
 
-# No resampling shows the model's own error. These shares of the unseen documents allow for it:
-# downwards, upwards, and upwards for each logit of spread. Unmodelled differences between
-# documents lead to an undercount, hence the lean.
-_MAY_BE_FEWER, _MAY_BE_MORE, _MAY_BE_MORE_BY_SPREAD = 0.1, 0.1, 0.15
+# No resampling shows the model's own error. The interval allows for it with a share of the unseen
+# documents for each logit of spread, plus one. Differences between documents that the model lacks
+# lead to an undercount, hence the lean.
+_MAY_BE_FEWER, _MAY_BE_MORE = 0.05, 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,9 @@ def judge(harvest: Harvest, weighing: Weighing) -> Verdict:
     listed = min(total, len(harvest.captures) * found / len(harvest.tried))
     seen = listed / total
     error = math.sqrt(estimates.jackknife_variance(weighing.replicates.sum(axis=1))) / total
-    low = max(found, total / math.exp(_T95 * error) - _MAY_BE_FEWER * (total - listed))
+    error = min(error, 10.0)  # with a handful of queries it can be absurd
+    doubt = (total - listed) * (1 + weighing.spread)
+    low = max(found, total / math.exp(_T95 * error) - _MAY_BE_FEWER * doubt)
 
     notes = []
     if harvest.plan.download and weighing.reach < _WORTH_A_WARNING:
@@ -58,8 +60,7 @@ def judge(harvest: Harvest, weighing: Weighing) -> Verdict:
     has_recaptures = seen >= _LEAST_SEEN and error <= _MOST_ERROR
     has_queries = len(harvest.answers) >= _FEWEST_QUERIES
     if has_recaptures and has_queries and weighing.reach >= _LEAST_REACH and harvest.plan.download:
-        allowance = _MAY_BE_MORE + _MAY_BE_MORE_BY_SPREAD * weighing.spread
-        high = total * math.exp(_T95 * error) + allowance * (total - listed)
+        high = total * math.exp(_T95 * error) + _MAY_BE_MORE * doubt
         return Verdict(estimates.population(total, low, high), "full", seen, notes)
 
     correction = "slight" if seen < _BARELY_SEEN else "partial"

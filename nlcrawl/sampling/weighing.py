@@ -61,16 +61,23 @@ def weigh(harvest: Harvest) -> Weighing:
 
 
 def _traits(finds: list[Find], lengths: Floats) -> Floats:
-    """What standing may depend on: length, and the larger hosts and their top folders."""
-    size = np.log1p(lengths)
-    size = ((size - size.mean()) / max(size.std(), 0.5)).clip(-3, 3)
-    columns = [size, (size**2 - 1) / 2]
+    """What standing may depend on: length, the larger hosts and their top folders, and how much
+    of the text is in the lexicon, since engines split other scripts and code in their own ways.
+    """
+    known = np.array([find.text.counts.sum() if find.text else 0 for find in finds], dtype=float)
+    size = _standardised(np.log1p(lengths), least_spread=0.5).clip(-3, 3)
+    familiarity = _standardised(np.log1p(known) - np.log1p(lengths), least_spread=0.2)
+    columns = [size, (size**2 - 1) / 2, familiarity.clip(-5, 5)]
     places = [_sites(find.facts.final_url) for find in finds]
     counts = Counter(site for sites in places for site in sites)
     for site, count in counts.most_common(_MOST_SITES):
         if _LEAST_SITE <= count <= len(finds) - _LEAST_SITE:
             columns.append(np.array([site in sites for sites in places]) - count / len(finds))
     return np.column_stack(columns)
+
+
+def _standardised(values: Floats, least_spread: float) -> Floats:
+    return (values - values.mean()) / max(values.std(), least_spread)
 
 
 def _sites(url: str) -> tuple[str, ...]:

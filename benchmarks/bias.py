@@ -1,0 +1,236 @@
+"""How far each sampler is from uniform, on a corpus whose truth is known.
+
+    python -m benchmarks.bias CORPUS [--parts methods,engines] [--seeds 10] [--plot bias.svg]
+
+CORPUS is a folder of HTML pages; each folder within it counts as a host. The engine gives 20
+results a query and no hit counts, and a sampler sees nothing of it but its answers.
+docs/estimator.md explains the columns, and says where to get the corpora.
+"""
+
+import argparse
+import random
+import resource
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, cached_property
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.bias_support.blackbox import BlackBox, Index
+from benchmarks.bias_support.corpora import Page, read_corpus
+from benchmarks.bias_support.plot import plot
+from benchmarks.bias_support.runs import COLUMNS, Series, search, walker
+from benchmarks.bias_support.synthetic import SyntheticIndex
+from benchmarks.bias_support.tantivy_index import TantivyIndex
+from benchmarks.bias_support.truth import Truth
+from nlcrawl import lexica
+from nlcrawl.sampling import methods
+from nlcrawl.sampling.coverage import compare
+from nlcrawl.sampling.vocabulary import Vocabulary
+from nlcrawl.sampling.world import Plan
+
+PARTS = ("methods", "engines", "conditions", "coverage", "scale", "memory")
+BUDGETS = (100, 300, 1000)
+STATIC = 0.3
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_head(title: str, *columns: str) -> None:
+    print(f"\n### {title}\n")
+    print_row(*columns)
+    print_row(*["---"] * len(columns))
+
+
+class Benchmark:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.seeds = range(options.first_seed, options.first_seed + options.seeds)
+        self.lexicon = lexica.load("en")
+        self.uniform: list[Series] = []
+
+    @cached_property
+    def pages(self) -> list[Page]:
+        return read_corpus(self.options.corpus, self.options.cache)
+
+    def index(self, **options: Any) -> TantivyIndex:
+        return TantivyIndex(self.pages, self.options.cache, **options)
+
+    def series(self, index: Index, method: str, budget: int, **options: Any) -> Series:
+        runs = [search(index, self.lexicon, method, budget, s, **options) for s in self.seeds]
+        series = Series(runs, Truth(index, options.get("dead", frozenset())))
+        if method == "uniform":
+            self.uniform.append(series)
+        return series
+
+    def methods(self) -> None:
+        index, results = self.index(), {}
+        print_head(f"Methods, on {len(index.urls):,} pages", "Method", "Budget", *COLUMNS)
+        walk = walker(index)
+        for method in (*methods.METHODS, "walk"):
+            for budget in BUDGETS:
+                if method == "walk":
+                    series = Series([walk(budget, seed) for seed in self.seeds], Truth(index))
+                else:
+                    series = self.series(index, method, budget)
+                results[method, budget] = series
+                print_row(f"`{method}`", f"{budget:,}", *series.row())
+        plot(results, self.options.plot)
+        print(f"\nThe plot is in {self.options.plot}.")
+
+    def engines(self) -> None:
+        print_head(f"`uniform`, on {len(self.pages):,} pages", "Engine", *COLUMNS)
+        if "methods" not in self.options.parts:  # that table has this row
+            self._case("BM25", self.index())
+        self._case("Stemming and a static rank", self.index(stems=True, static=STATIC))
+
+    def conditions(self) -> None:
+        print_head(f"`uniform`, on {len(self.pages):,} pages", "Condition", *COLUMNS)
+        index = self.index()
+        dead = frozenset(random.Random(0).sample(index.urls, len(index.urls) // 5))
+        self._case("A fifth of the links dead", index, dead=dead)
+        self._case("`download=0`", index, download=False)
+        self._case("`n=100`", index, n=100)
+
+    def _case(self, name: str, index: Index, **options: Any) -> None:
+        print_row(name, *self.series(index, "uniform", BUDGETS[-1], **options).row())
+
+    def coverage(self) -> None:
+        columns = ("Planted", "Shared", "Ratio / true", "Interval / true", "Within 20%", "Held")
+        print_head("Coverage, with 1,500 requests to each engine", *columns)
+        lots = np.random.default_rng(0).random(len(self.pages))
+        for times in (1, 2, 4):
+            # The smaller engine has 60% of its pages in common with the larger.
+            size = 1 / (times + 0.4)
+            small, large = self.index(members=lots < size), self.index(members=lots >= 0.4 * size)
+            true = len(small.urls) / len(large.urls)
+            found = []
+            for seed in self.seeds:
+                worlds = [BlackBox(index, 1500, 5000) for index in (small, large)]
+                plan = Plan(500, seed, max_queries=1500)
+                found.append(compare(*worlds, self.lexicon, plan).summary["coverage"])
+            low, ratio, high = (
+                median(c[k] for c in found) / true for k in ("low", "ratio", "high")
+            )
+            print_row(
+                f"1:{times}",
+                f"{len(set(small.urls) & set(large.urls)):,} pages",
+                f"{ratio:.2f}",
+                f"{low:.2f}-{high:.2f}",
+                f"{sum(abs(c['ratio'] / true - 1) <= 0.2 for c in found)}/{len(found)}",
+                f"{sum(c['low'] <= true <= c['high'] for c in found)}/{len(found)}",
+            )
+
+    def scale(self) -> None:
+        columns = ("Corpus", "Budget", "`nl`: TV, pooled", "`nl`: length / true")
+        mine = ("TV, pooled", "Length / true", "Size / true", "Size held", "The run's `correction`")
+        print_head("A corpus far larger than the budget", *columns, *mine)
+
+        def rows(name: str, index: Index, budgets: Iterable[int]) -> None:
+            for budget in budgets:
+                nl, ours = (self.series(index, m, budget, n=200) for m in ("nl", "uniform"))
+                said = Counter(r.summary["sampler"]["correction"] for r in ours.runs if r.summary)
+                theirs, own = (dict(zip(COLUMNS, s.row(), strict=True)) for s in (nl, ours))
+                print_row(
+                    name,
+                    budget,
+                    *(theirs[column] for column in mine[:2]),
+                    *(own[column] for column in mine[:-1]),
+                    ", ".join(f"`{word}` {times}" for word, times in said.most_common()),
+                )
+
+        for size in (2000, 20_000, 200_000):
+            rows(f"Synthetic, {size:,}", SyntheticIndex(_plain_words(), size), [200])
+        rows(f"Real, {len(self.pages):,}", self.index(), [100, 10])
+
+    def memory(self) -> None:
+        with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as fresh_process:
+            print(f"\n{fresh_process.submit(_weigh_many).result()}")
+
+    def intervals(self) -> None:
+        sizes, bounds, shares = [], [], []
+        for series in self.uniform:
+            size = series.truth.size
+            sizes += [p["low"] <= size <= p["high"] for p in series.populations(bounds=False)]
+            bounds += [p["low"] <= size for p in series.populations(bounds=True)]
+            shares += [
+                row["low"] <= round(series.truth.host_shares[row["name"]], 4) <= row["high"]
+                for run in series.runs
+                if run.summary and run.summary["sampler"]["correction"] == "full"
+                for row in run.summary["shares"]["hosts"]
+            ]
+        print(
+            f"\nOver these runs of `uniform`, the truth lies within {sum(sizes)} of {len(sizes)} "
+            f"intervals of the size, within {sum(shares)} of their {len(shares)} intervals of a "
+            f"host's share, and above {sum(bounds)} of {len(bounds)} lower bounds."
+        )
+
+
+def _plain_words() -> list[str]:
+    return [word for word in lexica.load("en").words[:100_000] if word.isascii() and word.isalpha()]
+
+
+def _weigh_many() -> str:
+    index = SyntheticIndex(_plain_words(), 20_000, median_length=1000)
+    run = search(index, lexica.load("en"), "uniform", 1000, seed=0)
+    assert run.summary
+    status = Path("/proc/self/status")
+    if status.exists():  # on Linux, getrusage also counts the process that started this one
+        peak = int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
+    else:
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return (
+        f"Weighting {run.summary['sampler']['candidates']:,} synthetic candidates, from a corpus "
+        f"of {index.lengths.mean():,.0f} words a page, took {peak / 1e6:,.0f} MB at its peak, "
+        "the engine included."
+    )
+
+
+@cache
+def _remembering_vocabulary(entries: tuple[str, ...]) -> Vocabulary:
+    """The same counts as the real one. Every run reads the same pages, so this saves minutes."""
+    vocabulary = Vocabulary(entries)
+    vocabulary.count = cache(vocabulary.count)
+    return vocabulary
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--parts", type=lambda text: text.split(","), default=PARTS)
+    parser.add_argument("--seeds", type=int, default=10, help="how many")
+    parser.add_argument("--first-seed", type=int, default=101)
+    parser.add_argument("--plot", type=Path, default=Path("bias.svg"))
+    parser.add_argument("--cache", type=Path, help="keep the parsed pages and indexes here")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no part {unknown.pop()}: choose from {','.join(PARTS)}")
+    if not any(options.corpus.rglob("*.html")):
+        sys.exit(f"{options.corpus} holds no HTML pages: see docs/estimator.md for the corpora.")
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        patch("nlcrawl.sampling.harvest.Vocabulary", _remembering_vocabulary),
+        patch("nlcrawl.sampling.pool.Vocabulary", _remembering_vocabulary),
+    ):
+        options.cache = (options.cache or Path(scratch)) / options.corpus.resolve().name
+        benchmark = Benchmark(options)
+        for part in options.parts:
+            getattr(benchmark, part)()
+        if benchmark.uniform:
+            benchmark.intervals()
+
+
+if __name__ == "__main__":
+    main()

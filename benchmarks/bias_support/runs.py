@@ -1,0 +1,139 @@
+"""One method's runs over several seeds, and the row of figures that sums them up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from nlcrawl.content.document import Document, Link
+from nlcrawl.content.words import Bag
+from nlcrawl.frontier.replay import Page, Replay
+from nlcrawl.frontier.scope import Limits
+from nlcrawl.frontier.strategies.registry import load_strategy
+from nlcrawl.sampling import methods
+from nlcrawl.sampling.estimates import effective_size
+from nlcrawl.sampling.lexicon import Lexicon
+from nlcrawl.sampling.world import Plan
+
+from .blackbox import BlackBox, Index
+from .tantivy_index import TantivyIndex
+from .truth import Truth, total_variation
+
+COLUMNS = (
+    "Requests",
+    "Records",
+    "TV",
+    "TV, no weights",
+    "TV, pooled",
+    "Effective size",
+    "Length / true",
+    "Worst host",
+    "Size / true",
+    "Size held",
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    urls: list[str]
+    weights: list[float]
+    requests: int = 0
+    summary: dict[str, Any] | None = None
+
+
+def search(
+    index: Index,
+    lexicon: Lexicon,
+    method: str,
+    budget: int,
+    seed: int,
+    *,
+    n: int | None = None,
+    dead: frozenset[str] = frozenset(),
+    **plan: Any,
+) -> Run:
+    """20 results a query, no hit counts, and the default cap on downloads."""
+    n = n or budget
+    world = BlackBox(index, budget, 10 * n, dead=dead)
+    sample = methods.draw(method, world, lexicon, Plan(n, seed, max_queries=budget, **plan))
+    urls, weights = [p.url for p in sample.picks], [p.weight or 1.0 for p in sample.picks]
+    return Run(urls, weights, len(world.answers), sample.summary)
+
+
+def walker(index: TantivyIndex) -> Callable[[int, int], Run]:
+    """`strategy=walk` for so many pages and a seed, from the hosts' home pages."""
+    known = {page.url: page for page in index.pages}
+    homes = [url for url in known if url.count("/") == 3 and url.endswith("/index.html")]
+    hosts = {url.split("/")[2] for url in homes}
+    # A host with no home page starts from its shortest address.
+    for url in sorted(known, key=lambda url: (len(url), url)):
+        if url.split("/")[2] not in hosts:
+            hosts.add(url.split("/")[2])
+            homes.append(url)
+
+    def fetch(url: str) -> Page:
+        links = [Link(target) for target in known[url].links if target in known]
+        return Page(Document("html", links=links), Bag.of(""))
+
+    def walk(pages: int, seed: int) -> Run:
+        limits = Limits(max_pages=pages)
+        with Replay(load_strategy("walk"), homes, limits=limits, seed=seed) as replay:
+            replay.run(fetch)
+            weights = replay.weights()
+        return Run(list(weights), list(weights.values()))
+
+    return walk
+
+
+@dataclass(frozen=True)
+class Series:
+    runs: list[Run]
+    truth: Truth
+
+    @property
+    def pooled(self) -> np.ndarray:
+        """The mean share of each length decile."""
+        return np.mean([self.truth.deciles(r.urls, r.weights) for r in self.runs if r.urls], axis=0)
+
+    def tv(self, *, weighted: bool = True) -> float:
+        return self._median(
+            lambda r: total_variation(self.truth.deciles(r.urls, r.weights if weighted else None))
+        )
+
+    def populations(self, *, bounds: bool) -> list[dict[str, Any]]:
+        every = [run.summary["population"] for run in self.runs if run.summary]
+        return [each for each in every if each["lower_bound_only"] == bounds]
+
+    def row(self) -> list[str]:
+        """Medians over the seeds, in the order of COLUMNS."""
+        truth = self.truth
+        return [
+            f"{median(run.requests for run in self.runs):,.0f}",
+            f"{median(len(run.urls) for run in self.runs):,.0f}",
+            f"{self.tv():.3f}",
+            f"{self.tv(weighted=False):.3f}",
+            f"{total_variation(self.pooled):.3f}",
+            f"{self._median(lambda run: effective_size(run.weights)):,.0f}",
+            f"{self._median(lambda run: truth.length_ratio(run.urls, run.weights)):.2f}",
+            f"{100 * self._median(lambda run: truth.host_error(run.urls, run.weights)):.1f}",
+            *self._size(),
+        ]
+
+    def _median(self, measure: Callable[[Run], float]) -> float:
+        return median(measure(run) for run in self.runs if run.urls)
+
+    def _size(self) -> tuple[str, str]:
+        size = self.truth.size
+        intervals, bounds = self.populations(bounds=False), self.populations(bounds=True)
+        if not intervals and not bounds:
+            return "", ""
+        held = sum(each["low"] <= size <= (each["high"] or size) for each in intervals + bounds)
+        if len(intervals) >= len(bounds):
+            keys = ("estimate", "low", "high")
+            figures = (median(each[key] for each in intervals) / size for key in keys)
+            text = "{:.2f} ({:.2f}-{:.2f})".format(*figures)
+        else:
+            text = f"at least {median(each['low'] for each in bounds) / size:.2f}"
+        return text, f"{held}/{len(self.runs)}"

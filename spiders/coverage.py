@@ -1,0 +1,64 @@
+"""The size of one search engine against another's."""
+
+from dataclasses import dataclass
+
+from nlcrawl.errors import UsageError
+from nlcrawl.run.arguments import SampleArguments, argument, whole_number
+from nlcrawl.run.bridge import Bridge
+from nlcrawl.run.candidates import Candidates
+from nlcrawl.run.engines import choose_engine
+from nlcrawl.run.world import LiveWorld
+from nlcrawl.sampling.world import Sample
+
+from . import randomsearch
+
+
+@dataclass(frozen=True)
+class CoverageArguments(SampleArguments):
+    n: int = argument(500, whole_number(1), "Sample size, for each engine", "200", resume="grows")
+    other_engine: str | None = argument(None, str, "The engine to compare with", "searxng")
+    other_engine_url: str | None = argument(
+        None, str, "Its endpoint, or its local index", "indexes/other"
+    )
+    known_size: int | None = argument(
+        None, whole_number(1), "The other engine's size, if declared", "250000", resume="any"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.download:
+            raise UsageError("coverage reads the documents' text: leave out download=0.")
+
+
+class CoverageSpider(randomsearch.RandomSearchSpider):
+    """Estimate the relative size and the overlap of two search engines."""
+
+    name = "coverage"
+    example = "-a engine=brave -a other_engine=serpapi -a site=mit.edu"
+    schema = CoverageArguments
+    arguments: CoverageArguments
+
+    def prepare(self) -> None:
+        arguments = self.arguments
+        if not arguments.other_engine and (arguments.engine or arguments.other_engine_url):
+            raise UsageError("coverage needs a second engine: add -a other_engine=NAME.")
+        super().prepare()
+        self.other_engine = choose_engine(self, arguments.other_engine, arguments.other_engine_url)
+        self.note_missing_operators(self.other_engine)
+        if self.other_engine.account == self.engine.account:
+            self.notes.append("Both engines are one and the same: -a other_engine names another.")
+        self.notes = list(dict.fromkeys(self.notes))
+        self.progress.total = 2 * arguments.max_queries
+
+    def draw(self, bridge: Bridge, candidates: Candidates) -> Sample:
+        from nlcrawl.sampling.coverage import compare
+
+        return compare(
+            LiveWorld(self, bridge, self.engine, candidates),
+            LiveWorld(self, bridge, self.other_engine, candidates),
+            self.lexicon,
+            self.plan,
+            method=self.arguments.method,
+            max_downloads=self.arguments.max_downloads,
+            known_size=self.arguments.known_size,
+        )
