@@ -114,7 +114,7 @@ _FIRST_TAG = re.compile(
 _PAGE_TAGS = {b"html", b"head", b"body", b"frameset"}
 _FRAGMENT_TAGS = re.compile(
     rb"a|b|base|br|center|div|font|form|h[1-6]|i|iframe|img|link|main|meta|nav|ol|p|pre|script"
-    rb"|span|style|table|title|ul"
+    rb"|span|style|table|title|ul|blockquote|dl|em|footer|hr|li|strong|td|tr"
 )
 
 
@@ -226,9 +226,10 @@ def _text_type(head: bytes, content_type: str, url: str) -> str:
     if len(_BINARY.findall(head)) > len(head) / 50:
         return "bin"
     claim = next(iter(_claims(content_type, url)), "")
-    if _FRAGMENT_TAGS.fullmatch(tag):
+    declares_xml = head.lstrip().startswith(b"<?xml")
+    if _FRAGMENT_TAGS.fullmatch(tag) and (claim == "html" or not declares_xml):
         return claim if claim in ("txt", "xml") else "html"
-    if head.lstrip().startswith(b"<?xml"):
+    if declares_xml:
         return "xml"
     if claim in ("html", "txt"):
         return claim

@@ -70,7 +70,8 @@ class _Reader:
 
     def read(self, body: bytes) -> bool:
         """False if the file ends inside a group."""
-        position = body.find(b"{")
+        self._groups.append(_Group())
+        position = body.find(b"{") + 1
         while token := _TOKEN.search(body, position):
             position = token.end()
             if token["text"]:

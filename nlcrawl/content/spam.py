@@ -62,7 +62,7 @@ def _is_stuffed(stretch: str) -> bool:
         len(found) >= max(_MIN_WORDS, _REPEATS * len(distinct))
         and (2 * stretch.count("\n") <= len(found) + 4 or len(distinct) == 1)
         and 4 * sum(word[0].isdigit() for word in found) <= len(found)
-        and any(len(word) >= 3 or not word.isascii() for word in distinct)
+        and 3 * sum(len(word) >= 3 or not word.isascii() for word in found) >= len(found)
         and not _CODE.search(stretch)
     )
 

@@ -4,6 +4,7 @@ import pytest
 
 from nlcrawl.content import office
 from nlcrawl.content.parse import parse
+from nlcrawl.content.rtf import read_rtf
 from nlcrawl.content.words import words
 from nlcrawl.demo.make import formats
 
@@ -127,6 +128,10 @@ def test_opendocument_markup():
 )
 def test_rtf(rtf, text):
     assert parse(rb"{\rtf1 " + rtf + b"}", URL).text == text
+
+
+def test_rtf_that_closes_a_group_it_never_opened():
+    assert read_rtf(b"a} 1").text == "a"
 
 
 def test_xml_keeps_what_precedes_an_error():
