@@ -1,7 +1,7 @@
 import argparse
 
 from nlcrawl.cli import Command as Base
-from nlcrawl.console import say
+from nlcrawl.console import tell
 from nlcrawl.errors import UsageError
 from nlcrawl.report import write_report
 
@@ -19,4 +19,4 @@ class Command(Base):
         if len(args) != 1:
             raise UsageError("Name one run's folder: report RUN")
         with open_run(args[0], self.settings) as run:
-            say(f"Wrote {write_report(run)}.")
+            tell(f"Wrote {write_report(run)}.")

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from nlcrawl.cli import Command as Base
-from nlcrawl.console import printable, say
+from nlcrawl.console import say, tell
 from nlcrawl.errors import NlcrawlError, UsageError
-from nlcrawl.export.verify import Verdict, check_files
 from nlcrawl.items import Record
 
 
@@ -41,14 +40,16 @@ class Command(Base):
         self._verify(manifest.records, path if path.is_dir() else path.parent)
 
     def _verify(self, records: Iterable[Record], folder: Path) -> None:
+        from nlcrawl.export.verify import Verdict, check_files
+
         verdicts = Counter[Verdict]()
         for check in check_files(records, folder, self.settings or {}):
             verdicts[check.verdict] += 1
             if check.verdict is not Verdict.INTACT:
-                print(printable(f"{check.verdict}: {check.record.path} from {check.record.url}"))
+                tell(f"{check.verdict}: {check.record.path} from {check.record.url}")
         tally = ", ".join(f"{verdicts[kind]:,} {kind}" for kind in Verdict if verdicts[kind])
         if verdicts[Verdict.INTACT] < verdicts.total():
             raise NlcrawlError(
                 f"Of the records' files: {tally}. Restore them from a copy, or use `refetch`."
             )
-        say(f"The records' files are as recorded: {tally}." if tally else "No record has a file.")
+        tell(f"The records' files are as recorded: {tally}." if tally else "No record has a file.")

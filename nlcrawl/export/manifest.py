@@ -1,11 +1,14 @@
 """Reads someone's manifest, which a spreadsheet may have saved again."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from nlcrawl.content.filetype import canonical_filetype
 from nlcrawl.content.urls import normalize
 from nlcrawl.errors import UsageError
 from nlcrawl.items import Record
@@ -43,7 +46,7 @@ def read_manifest(path: Path) -> Manifest:
     for name, read in (("sha256", _digests), ("hits", _counts), ("weight", _weights)):
         cells = {url: row[name] for url, row in rows.items() if name in row}
         try:
-            values: Sequence[Any] = read(list(cells.values()))
+            values: Sequence[Any] = read([_plain(cell) for cell in cells.values()])
         except ValueError as error:
             raise UsageError(f"{path}: {error}") from None
         for (url, cell), value in zip(cells.items(), values, strict=True):
@@ -52,13 +55,21 @@ def read_manifest(path: Path) -> Manifest:
                     f"{path}: {cell!r} cannot be the {name} of {url}. Restore or empty that cell."
                 )
             setattr(records[url], name, value)
-    warning = f"Rows without an http(s) URL are left out: {len(skipped):,}, such as "
-    return Manifest(list(records.values()), [warning + repr(cell) for cell in skipped[:1]])
+    warnings = []
+    if skipped:
+        warnings.append(
+            f"Rows without an http(s) URL are left out: {len(skipped):,}, such as {skipped[0]!r}."
+        )
+    unweighted = [url for url, record in records.items() if record.weight is None]
+    if 0 < len(unweighted) < len(records):
+        warnings.append(f"Rows without a weight: {len(unweighted):,}, such as {unweighted[0]}.")
+    return Manifest(list(records.values()), warnings)
 
 
 def _with_texts(url: str, row: Row) -> Record:
     record = Record(url, path=row.get("path"), query=row.get("query"), parent=row.get("parent"))
-    record.filetype = row.get("filetype", "").lower() or None
+    with suppress(UsageError):  # a type that we do not know is not compared
+        record.filetype = canonical_filetype(_plain(row.get("filetype", "")).rstrip("."))
     return record
 
 
@@ -82,6 +93,11 @@ def _named_rows(path: Path, rows: list[list[str]]) -> list[Row]:
         for row in rows
         if row != header  # files that were joined repeat it
     ]
+
+
+def _plain(cell: str) -> str:
+    """Full-width letters and digits as ASCII."""
+    return unicodedata.normalize("NFKC", cell)
 
 
 def _column_name(cell: str) -> str:

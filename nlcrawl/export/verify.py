@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nlcrawl.items import Record
+from nlcrawl.store.s3 import S3Files
 
 
 class Verdict(StrEnum):
@@ -27,10 +28,11 @@ def check_files(
     records: Iterable[Record], folder: Path, settings: Mapping[str, Any]
 ) -> Iterator[Check]:
     """A check for each record that has a file. `folder` is what its path is relative to."""
+    digest = _Digests(folder, settings)
     for record in records:
         if not record.path:
             continue
-        found = _digest(folder, record.path, settings)
+        found = digest.of(record.path)
         if found is None:
             yield Check(record, Verdict.MISSING)
         elif record.sha256 is None:
@@ -39,8 +41,20 @@ def check_files(
             yield Check(record, Verdict.INTACT if found == record.sha256 else Verdict.CHANGED)
 
 
-def _digest(folder: Path, path: str, settings: Mapping[str, Any]) -> str | None:
-    if not (folder / path).is_file():
-        return None
-    with (folder / path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+class _Digests:
+    def __init__(self, folder: Path, settings: Mapping[str, Any]) -> None:
+        self._folder, self._settings = folder, settings
+        self._buckets: dict[str, S3Files] = {}
+
+    def of(self, path: str) -> str | None:
+        """None if there is no such file."""
+        if path.startswith("s3://"):
+            bucket, _, key = path.removeprefix("s3://").partition("/")
+            if bucket not in self._buckets:
+                self._buckets[bucket] = S3Files(f"s3://{bucket}", self._settings)
+            body = self._buckets[bucket].get(key)
+            return None if body is None else hashlib.sha256(body).hexdigest()
+        if not (self._folder / path).is_file():
+            return None
+        with (self._folder / path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()

@@ -124,7 +124,7 @@ def crawl_methods(summary: Facts, records: Sequence[Record]) -> Methods:
         arguments.get("deny") and f"did not match “{arguments['deny']}”",
     ]
     if any(limits):
-        methods.add(f"Links were followed only if they {listed(list(filter(None, limits)))}.")
+        methods.add(f"Links were followed only if they {listed([each for each in limits if each])}.")
     if known := [record.relevance for record in records if record.relevance is not None]:
         mean = decimal(sum(known) / len(known))
         methods.add(f"Relevance is {_relevance(arguments)}; its mean was {mean}.")
@@ -200,7 +200,7 @@ def _describe_sampler(methods: Methods, summary: Facts) -> None:
         arguments.get("keywords") and f"hold {listed([f'“{w}”' for w in arguments['keywords']])}",
     ]
     if any(limits):
-        methods.add(f"Documents had to {listed(list(filter(None, limits)))}.")
+        methods.add(f"Documents had to {listed([each for each in limits if each])}.")
 
 
 def _describe_duplicates(methods: Methods, records: Sequence[Record]) -> None:

@@ -104,7 +104,7 @@ def _in_a_new_folder(command: str) -> str:
 def _byline(folder: Path, summary: Mapping[str, Any]) -> list[str]:
     started, reason = summary.get("started_at"), summary.get("finish_reason") or ""
     capped = f"stopped at {reason}" if reason.startswith("max_") else ""
-    return [started and methods.day(started), folder.resolve().name, capped]
+    return [methods.day(started) if started else "", folder.resolve().name, capped]
 
 
 def _source(name: str) -> str:

@@ -8,6 +8,8 @@ from nlcrawl.report import wording
 from nlcrawl.report.charts import Plot, Series, plot
 from nlcrawl.report.shares import by_amount, by_name, host_of, is_weighted, tally
 
+_FEWEST_QUERIES = 3
+
 
 def sample_facts(
     records: Sequence[Record], summary: Mapping[str, Any], queries: Iterable[Mapping[str, Any]]
@@ -42,6 +44,8 @@ def _law_plot(law: Mapping[str, Any] | None) -> Plot | None:
 
 def _hits_plot(queries: Sequence[Mapping[str, Any]]) -> Plot | None:
     """By the engine's own counts if it gives them, and else by the results that were read."""
+    if len(queries) < _FEWEST_QUERIES:
+        return None
     field = "hits" if any(query["hits"] for query in queries) else "results"
     counts = sorted((query[field] or 0 for query in queries), reverse=True)
     series = Series(field, list(enumerate(counts, 1)))

@@ -2,16 +2,20 @@
 
 import json
 import shutil
+from random import Random
 from urllib.parse import unquote, urlsplit
 
 import networkx as nx
 import pytest
+import wordfreq
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.report import synthetic_pages, write_run
 from nlcrawl import open_run
 from nlcrawl.console import printable
+from nlcrawl.content.document import Document
 from nlcrawl.report import write_report
+from nlcrawl.search.local import build_index
 from tests.harness.servers import unavailable
 from tests.report.conftest import HOSTILE_TITLES
 
@@ -46,6 +50,18 @@ def view(browser):
     for context in contexts:
         context.close()
     assert events == []
+
+
+@pytest.fixture
+def two_indexes(serve, tmp_path):
+    """Indexes of 40 and of 20 pages, of which they share 10."""
+    words = wordfreq.top_n_list("en", 5000)
+    texts = {f"/{n}": " ".join(Random(n).sample(words, 60)) for n in range(50)}
+    site = serve({path: f"<!doctype html><p>{text}" for path, text in texts.items()})
+    pages = [(site.url(path), Document("html", text=text)) for path, text in texts.items()]
+    build_index(pages[:40], tmp_path / "first", site.url())
+    build_index(pages[30:], tmp_path / "second", site.url())
+    return tmp_path / "first", tmp_path / "second"
 
 
 def rows(page, table):
@@ -151,6 +167,19 @@ def test_the_hit_estimation_plot(view, crawl):
     assert dots.count() == len(result.summary["hit_estimation"]["points"])
     expect(page.locator("#shares")).to_contain_text("carry no weights")
     expect(page.locator(".references")).to_contain_text("Schuster")
+
+
+def test_coverage(view, crawl, two_indexes):
+    first, second = two_indexes
+    engines = {"engine": "local", "engine_url": first, "other_engine": "local"}
+    result = crawl("coverage", **engines, other_engine_url=second, method="native", n=20, seed=1)
+    page, coverage = view(result.folder), result.summary["coverage"]
+    expect(page.locator("h1")).to_contain_text(f"is {coverage['ratio']:.3g} times the size")
+    ours, theirs = (rect.bounding_box() for rect in page.locator(".overlap rect").all())
+    assert ours["width"] / theirs["width"] == pytest.approx(coverage["ratio"], rel=0.01)
+    shared = (ours["x"] + ours["width"] - theirs["x"]) / ours["width"]
+    assert shared == pytest.approx(coverage["share_in_other"]["estimate"], abs=0.01)
+    assert_fits_a_phone(page)
 
 
 def test_a_comparison(view, crawl, crawled):

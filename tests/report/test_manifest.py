@@ -42,6 +42,12 @@ def test_a_weight_with_three_decimals_is_no_thousand(tmp_path):
     assert read(tmp_path, f"url,weight\n{A},4.125").records[0].weight == 4.125
 
 
+def test_cells_that_were_typed_again(tmp_path):
+    manifest = read(tmp_path, f"url,filetype,weight\n{A},ＤＯＣ.,２．５\n{A}2,a letter,n/a")
+    assert [(r.filetype, r.weight) for r in manifest.records] == [("doc", 2.5), (None, None)]
+    assert manifest.warnings == [f"Rows without a weight: 1, such as {A}2."]
+
+
 def test_a_plain_list_of_urls(tmp_path):
     assert [record.url for record in read(tmp_path, f"{A}\n{A}2\n").records] == [A, f"{A}2"]
 

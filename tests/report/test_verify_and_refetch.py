@@ -19,7 +19,7 @@ def changes(result):
 
 def test_verify_finds_a_changed_and_a_missing_file(crawl, sampled):
     folder = shutil.copytree(sampled.folder, crawl.cwd / "copy")
-    assert "30 intact" in crawl.command("verify", "copy").stderr
+    assert "30 intact" in crawl.command("verify", "copy").stdout
 
     changed, missing = (record["path"] for record in sampled.records[:2])
     (folder / changed).write_bytes((folder / changed).read_bytes() + b" ")
