@@ -43,6 +43,7 @@ class SamplingSpider(RunSpider):
         self.notes += self.lexicon.warnings
         fingerprint = hashlib.sha256("\n".join(self.lexicon.words).encode()).hexdigest()[:8]
         self.facts["The lexicon"] = f"{len(self.lexicon):,} words with the hash {fingerprint}"
+        self.named_hosts.update(arguments.site)
         self.engine = choose_engine(self, arguments.engine, arguments.engine_url)
         self.note_missing_operators(self.engine)
         self.progress = Progress("queries", total=arguments.max_queries)

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: sample test test-engines check bench
+
+sample: $(VENV)/.installed
+	$(BIN)/scrapy crawl randomsearch -a filetype=doc
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto --dist worksteal -m "not engines"
+
+test-engines: $(VENV)/.installed-dev
+	$(BIN)/pytest -m engines
+
+check: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Needs nginx, wget2 and, to fetch the manuals, Debian 12's apt-get.
+bench: $(VENV)/.installed-dev .bench/manuals .bench/crawlee
+	$(BIN)/python -m benchmarks.speed .bench/manuals/five --crawlee-python $(CURDIR)/.bench/crawlee/bin/python
+
+$(VENV)/.installed: requirements.txt pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet -r requirements.txt
+	touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed requirements-dev.txt
+	$(BIN)/pip install --quiet -r requirements-dev.txt
+	touch $@
+
+.bench/manuals:
+	$(PYTHON) -m benchmarks.manuals $@
+
+.bench/crawlee:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet 'crawlee[parsel]==1.11.0'
