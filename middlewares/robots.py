@@ -59,11 +59,18 @@ class RobotsMiddleware:
         # Taken out and put back, so that the first key is always the one longest unused.
         task = self._verdicts.pop(origin, None)
         if task is None or (task.done() and task.result().expires < time.monotonic()):
-            task = asyncio.create_task(self._fetch(origin))
+            task = asyncio.create_task(self._renew(origin, task.result() if task else None))
         self._verdicts[origin] = task
         if len(self._verdicts) > _CACHE_SIZE:
             del self._verdicts[next(iter(self._verdicts))]
         return task
+
+    async def _renew(self, origin: str, old: _Verdict | None) -> _Verdict:
+        """While the file is unreachable, rules that were read before stay in force."""
+        new = await self._fetch(origin)
+        if new.unreachable and old and not old.unreachable:
+            return _Verdict(new.expires, old.rules)
+        return new
 
     async def _fetch(self, origin: str) -> _Verdict:
         url = f"{origin}/robots.txt"

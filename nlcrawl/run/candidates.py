@@ -105,10 +105,10 @@ class Candidates:
             check_scope(download, self._scope)
         except FetchFailed as failure:
             await self._run.call(self._note_failure, url, str(failure))
-            download = None
-        else:
-            await self._run.backend.shelf.put(download.digest.sha256, download.body)
-            await self._run.call(self._note_success, download)
+            await self._run.commit()
+            return None
+        await self._run.backend.shelf.put(download.digest.sha256, download.body)
+        await self._run.call(self._note_success, download)
         await self._run.commit()
         return download
 

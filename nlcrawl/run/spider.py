@@ -245,7 +245,7 @@ class RunSpider(Spider):
         from nlcrawl.search.log import SearchLog
 
         run = self.run
-        summary = run.run_now(
+        summary: dict[str, Any] = run.run_now(
             lambda: {"queries": SearchLog(run.state).total_spent(), **self.summary()}
         )
         summary["notes"] = list(dict.fromkeys([*summary.get("notes", []), *self.notes]))
