@@ -2,20 +2,29 @@
 
 import socket
 from collections.abc import AsyncIterator
+from typing import Any
 from urllib.parse import urlsplit
 
-from aiohttp import ClientResponse
+from aiohttp import ClientRequest, ClientResponse, ClientSession, DummyCookieJar, TCPConnector
 from aiohttp.abc import AbstractResolver, ResolveResult
 from scrapy import Request
-from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler
+from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler, _ClientResponse
 from scrapy.crawler import Crawler
-from scrapy.http import Response
+from scrapy.http import Headers, Response
 
 from nlcrawl import demo
 from nlcrawl.content.urls import host_of
 from nlcrawl.fetch.addresses import AddressPolicy
 from nlcrawl.fetch.hosts import Hosts
 from nlcrawl.fetch.large import LargeBodies
+
+_LONGEST_HEADER = 2**18  # browsers take this much, and security policies run long
+
+
+class _ClientRequest(ClientRequest):
+    def update_body_from_data(self, body: Any, _stacklevel: int = 3) -> None:
+        """Scrapy passes an empty body with a GET, which would cost a header and a task."""
+        super().update_body_from_data(body or None, _stacklevel)
 
 
 class _CheckedResolver(AbstractResolver):
@@ -50,10 +59,21 @@ class DownloadHandler(AiohttpDownloadHandler):
         super().__init__(crawler)
         self._hosts = Hosts.of(crawler)
         self._large = LargeBodies(crawler.settings.getint("DOWNLOAD_MAXSIZE"))
-        # Scrapy builds the connector and takes no options for it. Its slots already limit
-        # connections, and a wait for the pool would count against DOWNLOAD_TIMEOUT.
-        vars(self._session.connector).update(
-            _resolver=_CheckedResolver(self._hosts.addresses), _limit=0, _limit_per_host=0
+        # Scrapy takes no options for its session, so this one replaces it before any use.
+        self._session.detach()
+        self._session = ClientSession(
+            # Scrapy's slots limit connections, and a wait here would count against the timeout.
+            connector=TCPConnector(
+                resolver=_CheckedResolver(self._hosts.addresses),
+                local_addr=self._bind_address,
+                limit=0,
+            ),
+            cookie_jar=DummyCookieJar(),
+            auto_decompress=False,
+            request_class=_ClientRequest,
+            response_class=_ClientResponse,
+            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+            max_field_size=_LONGEST_HEADER,
         )
 
     async def download_request(self, request: Request) -> Response:
@@ -68,3 +88,8 @@ class DownloadHandler(AiohttpDownloadHandler):
 
     def _iter_body_chunks(self, response: ClientResponse) -> AsyncIterator[bytes]:  # type: ignore[override]
         return self._large.meter(response.content.iter_any())
+
+    @staticmethod
+    def _extract_headers(response: ClientResponse) -> Headers:
+        """As bytes. Scrapy's way fails on a header that is not UTF-8."""
+        return Headers(response.raw_headers)

@@ -152,6 +152,18 @@ def test_pages_are_read_as_a_browser_reads_them(crawl, serve):
     assert {"/gate", long_name} <= records.keys()
 
 
+def test_odd_headers_cost_no_page(crawl, serve):
+    odd = {
+        "Content-Disposition": "inline; filename=caf\xe9.html",
+        "Set-Cookie": "name=caf\xe9",
+        "Content-Security-Policy": "default-src " + "a.example " * 3000,
+    }
+    pages = {"/": Reply(page(["/next"]), headers=odd), "/next": redirect("/caf\xe9")}
+    site = serve({**pages, "/caf%E9": page(text="here")})
+    result = crawl("traversal", strategy="bfs", seeds=site.url())
+    assert [record["final_url"] for record in result.records] == [site.url(), site.url("/caf%E9")]
+
+
 # A worker whose parser has the faults that native code can have.
 FAULTY_WORKER = """
 import os, sys, time
