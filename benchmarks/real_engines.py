@@ -1,6 +1,6 @@
 """How well `uniform` sizes a real OpenSearch index and a real MediaWiki, and more on both.
 
-    python -m benchmarks.real_engines WIKISPEEDIA [--seeds 5] [--only opensearch]
+    python -m benchmarks.real_engines WIKISPEEDIA [--seeds 3] [--only opensearch]
 
 WIKISPEEDIA is a folder whose wiki/ holds the articles as HTML. The servers run on loopback.
 """
@@ -73,7 +73,7 @@ def on_mediawiki(docs, seeds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", choices=["opensearch", "mediawiki"])
     options = parser.parse_args()
     files = sorted((options.data / "wiki").glob("*.html"))

@@ -57,18 +57,21 @@ def lay_out(text: Text) -> Layout:
     ]
     separator = text.separator or _separator([line for _, line in lines])
     rows = [Row(number, _cells(line, separator)) for number, line in lines]
-    if len(rows) == 1 and not any(
-        is_number(c) or WORD_HEADING.fullmatch(c) for c in rows[0].cells[:2]
-    ):
-        # All the words are on one line.
-        cells = re.split(r"[\t,;]" if re.search(r"[\t,;]", lines[0][1]) else " ", lines[0][1])
-        return Layout(None, [], [Row(rows[0].line, [cell.strip(' "')]) for cell in cells])
+    if len(rows) == 1 and _is_all_words(rows[0]):
+        number, line = lines[0]
+        cells = re.split(r"[\t,;]" if re.search(r"[\t,;]", line) else " ", line)
+        return Layout(None, [], [Row(number, [cell.strip(' "')]) for cell in cells])
     if separator in (",", " "):
         rows = _rejoin_thousands(rows, separator)
     if separator == " ":
         rows = _rejoin_phrases(rows)
     start = _first_entry(rows)
     return Layout(separator, rows[:start], rows[start:])
+
+
+def _is_all_words(only_row: Row) -> bool:
+    """Whether a file's one line is the whole list, and not a lone entry or header."""
+    return not any(is_number(cell) or WORD_HEADING.fullmatch(cell) for cell in only_row.cells[:2])
 
 
 def _cells(line: str, separator: str | None) -> list[str]:

@@ -106,7 +106,8 @@ def _doubts(words: list[str], order: Order | None, encoding: str) -> list[str]:
     if order and order.doubt:
         doubts.append(
             f"column {order.column + 1} was read as the {'ranks' if order.is_rank else 'counts'}, "
-            f"but {order.doubt}: add a header that names each column 'word', 'count', 'rank' or 'id'"
+            f"but {order.doubt}: add a header that names each column "
+            "'word', 'count', 'rank' or 'id'"
         )
     if not order and _is_alphabetical(words):
         doubts.append(

@@ -3,7 +3,7 @@ import argparse
 from scrapy.utils.misc import load_object
 
 from nlcrawl.cli import Command as Base
-from nlcrawl.console import printable
+from nlcrawl.console import printable, program_name
 from nlcrawl.errors import NlcrawlError, UsageError
 from nlcrawl.search.query import Capabilities
 from nlcrawl.search.registry import ENGINES, engine_class, open_engine
@@ -44,7 +44,7 @@ class Command(Base):
         print(f"{'Engine':<15}Needs")
         for name in ENGINES:
             print(f"{name:<15}{engine_class(name).needs}")
-        print("\nTry one with: scrapy engines --check -a engine=NAME [-a engine_url=URL]")
+        print(f"\nTry one: {program_name()} engines --check -a engine=NAME [-a engine_url=URL]")
 
     def _check(self, arguments: dict[str, str], word: str | None) -> None:
         from nlcrawl.search.check import MOST_REQUESTS, check

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nlcrawl.cli import Command as Base
-from nlcrawl.console import tell
+from nlcrawl.console import program_name, tell
 from nlcrawl.content.document import Document
 from nlcrawl.errors import UsageError
 
@@ -67,4 +67,4 @@ class Command(Base):
         if left_out:
             tell(f"Left out {left_out:,} files that have no text, or are styles or scripts.")
         where = shlex.quote(f"engine_url={out}")
-        tell(f"Sample them with: scrapy crawl randomsearch -a engine=local -a {where}")
+        tell(f"Sample them with: {program_name()} crawl randomsearch -a engine=local -a {where}")

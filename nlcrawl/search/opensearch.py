@@ -70,8 +70,9 @@ class OpenSearch(Service):
         partial = data.get("_shards", {}).get("failed") or data.get("_clusters", {}).get("skipped")
         if partial or data.get("timed_out") or data.get("terminated_early"):
             return Page(Outcome.DEGRADED, detail="only part of the index answered")
+        counts = data.get("aggregations", {}).get("index", {})
         for setting, fields in self._fields().items():
-            if data.get("aggregations", {}).get("index", {}).get(setting) == {"doc_count": 0}:
+            if counts.get(setting, {}).get("doc_count") == 0:
                 raise NlcrawlError(
                     f"No document in {self.identity} has the field {' or '.join(fields)}: "
                     f"set {setting} to the right name."
