@@ -30,6 +30,8 @@ class Notes:
 
 def observed(strategy: type, prior: Prior, task: Task, notes: Notes) -> type:
     chance = np.random.default_rng(len(notes.pages))
+    # A manual's URLs give its chapters away, and would drown out all other evidence.
+    moments = 25 if task.site.folder.name == "wiki" else 6
 
     class Observed(strategy):
         PRIOR = prior
@@ -40,7 +42,7 @@ def observed(strategy: type, prior: Prior, task: Task, notes: Notes) -> type:
 
         def settle(self, entry, failed):
             super().settle(entry, failed)
-            if chance.random() > 25 / len(task.wanted):
+            if chance.random() > moments / len(task.wanted):
                 return
             waiting = self.context.queue.queued(500)
             if len(waiting) > CANDIDATES:  # the leaders, and others with a chance that falls
@@ -92,10 +94,15 @@ def _solve(loss, names: list[str]) -> dict[str, float]:
 
 
 def refit(prior: Prior, notes: Notes) -> Prior:
+    """Go half way. The notes show mostly the errors of the last weights, so a full step swings."""
+
+    def halfway(old, fit):
+        return {name: round((old[name] + new) / 2, 2) for name, new in fit(notes, list(old)).items()}
+
     return Prior(
-        match=fit_pages(notes, list(prior.match)),
-        page=fit_pages(notes, list(prior.page)),
-        link=fit_links(notes, list(prior.link)),
+        match=halfway(prior.match, fit_pages),
+        page=halfway(prior.page, fit_pages),
+        link=halfway(prior.link, fit_links),
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from scrapy import Request
 from scrapy.http import Response
 
+from nlcrawl import demo
 from nlcrawl.comparison.arguments import ComparisonArguments
 from nlcrawl.comparison.labels import read_labels
 from nlcrawl.comparison.measures import Course, Yardstick
@@ -25,11 +26,8 @@ from nlcrawl.run.closing import count
 from nlcrawl.run.reader import open_run
 from nlcrawl.run.seeds import SeedSource
 from nlcrawl.run.spider import RunSpider
-from nlcrawl.run.topic import TopicSource
+from nlcrawl.run.topic import LONGEST_EXAMPLE, SEED_PAGES, TopicSource
 from nlcrawl.state import MemoryState
-
-SEED_PAGES = 20
-LONGEST_EXAMPLE = 50_000
 
 
 class ComparisonSpider(RunSpider):
@@ -63,6 +61,8 @@ class ComparisonSpider(RunSpider):
         if arguments.replay:
             self._recorded = open_run(arguments.replay, self.settings)
             self._seeds = self._recorded_seeds()
+            if self._seeds[0] in demo.SEEDS:
+                self.notes.append("The recorded run is of the demo web, which is synthetic.")
         else:
             self._seed_source = SeedSource(self)
         self._comparison: dict[str, Any] = {}

@@ -13,7 +13,7 @@ from nlcrawl.state import State
 SEED_SCORE = 2.0**50
 """Above every score that a link can earn, and low enough that whole steps below it are exact."""
 
-_LEASED = int(Status.LEASED)
+_DONE = int(Status.DONE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ class Visit:
 
     def pending(self) -> list[tuple[Link, Entry]]:
         """The links whose targets still need a score: those that are not done, and not seeds."""
-        return [pair for pair in self.links if pair[1].status <= _LEASED and pair[1].depth]
+        return [pair for pair in self.links if pair[1].status != _DONE and pair[1].depth]
 
 
 class Strategy:

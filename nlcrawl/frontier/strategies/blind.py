@@ -31,7 +31,7 @@ class DepthFirst(Strategy):
 
     def visit(self, visit: Visit) -> None:
         for place, (_, target) in enumerate(visit.links):
-            if target.status <= Status.LEASED:
+            if target.status != Status.DONE:
                 target.score = visit.number - place / len(visit.links)
 
 

@@ -40,16 +40,19 @@ FIELDS: list[tuple] = [
     ("links", "<f4"),
     ("votes", "<f4"),  # the sum of the linking pages' worth
     ("best_vote", "<f4"),
-    ("named", "<f4"),  # whether an anchor or the URL has a word of the topic
+    ("topic_in_anchor", "<f4"),
+    ("topic_in_url", "<f4"),
     ("sums", "<f4", len(AVERAGED)),
     ("name", "<u4", _NAME_WORDS),  # the most telling anchor
-    ("word_tokens", "<u2", _NAME_WORDS + _URL_WORDS + 5),
+    ("word_tokens", "<u2", _NAME_WORDS + 4),
+    ("url_tokens", "<u2", _URL_WORDS + 1),
     ("place_votes", "<f2", _PARENTS),
     ("place_tokens", "<u2", (_PARENTS, 4)),  # where the best linking pages have the link
 ]
 
 # Each kind of token has its own salt, so a word of an anchor and of a URL are told apart.
-_WORD_SALTS = np.array([1] * _NAME_WORDS + [2] * _URL_WORDS + [3, 4, 5, 6, 7])
+_WORD_SALTS = np.array([1] * _NAME_WORDS + [2, 3, 4, 5])
+_URL_SALTS = np.array([6] * _URL_WORDS + [7])
 _PLACE_SALTS = np.array([8, 9, 10, 11])
 _BLOCK_SHIFTS, _BLOCK_SIZES = np.array([0, 0, 0, 2]), np.array([1 << 30, 16, 4, 4])
 
@@ -84,6 +87,8 @@ class Sighting:
         first, last = self._words(pairs, anchors)
         name, ending, host, after = first[0, :, :_NAME_WORDS], *first[1:4]
         before, url = last[4], last[5, :, :_URL_WORDS]
+        # What a URL only repeats of its anchor is no news.
+        url = url * (url[:, :, None] != first[0, :, None, :]).all(2)
         rarities, trust = vocabulary.rarity[name], self.visit.trust
 
         nearby = np.concatenate((before, after), 1)
@@ -102,16 +107,16 @@ class Sighting:
         evidence["links"] += 1
         evidence["votes"] += self.vote
         evidence["best_vote"] = np.maximum(evidence["best_vote"], self.vote)
-        named = vocabulary.term[name].any(1) | vocabulary.term[url].any(1)
-        evidence["named"] = np.maximum(evidence["named"], trust * named)
+        for field, codes in (("topic_in_anchor", first[0]), ("topic_in_url", url)):
+            evidence[field] = np.maximum(evidence[field], trust * vocabulary.term[codes].any(1))
 
         renamed = trust * rarities.sum(1) > vocabulary.rarity[evidence["name"]].sum(1)
         renamed |= evidence["links"] == 1
         shape = 1 + (rarities.max(1) * 1.5).astype(int) * 4 + (name[:, 1] > 0)
         shape += 2 * np.array(measured["capital"])
-        tokens = np.column_stack(
-            (name, url, host[:, 0], before[:, 0], after[:, 0], ending[:, 0], shape)
-        )
+        tokens = np.column_stack((name, before[:, 0], after[:, 0], ending[:, 0], shape))
+        address = np.column_stack((url, host[:, 0]))
+        evidence["url_tokens"][renamed] = _slots(address, _URL_SALTS)[renamed]
         evidence["name"][renamed] = name[renamed]
         evidence["word_tokens"][renamed] = _slots(tokens, _WORD_SALTS)[renamed]
         self._note_places(evidence)

@@ -54,7 +54,8 @@ class Lesson(msgspec.Struct, array_like=True):
 class _Progress(msgspec.Struct):
     pages: int = 0
     worth: float = 0.0
-    match: float = 0.0
+    usual: dict[str, float] = {}
+    """Moving averages of page features whose scale depends on the topic."""
     lessons: int = 0
     """How many wait to be learnt."""
     checksum: int = 0
@@ -76,6 +77,7 @@ class Learned(Strategy):
 
     PRIOR = priors.LEARNED
     EVIDENCE = np.dtype(records.FIELDS)
+    RELATIVE: tuple[str, ...] = ("like_wanted",)
     TUNNEL = 0.3
     """The share of its best parent's vote that even a worthless page passes on."""
     PAGE_WORDS = 300
@@ -96,7 +98,7 @@ class Learned(Strategy):
         self._tokens = Tokens()
         examples = self.context.topic.examples
         for text in examples:
-            self._words.learn(*self._vector(Bag.of(text)), min(1, 5 / len(examples)), 0)
+            self._words.learn(*self._vector(Bag.of(text)), min(1, 5 / len(examples)))
         self._words.refresh()
         return [self._words, self._traits, self._tokens]
 
@@ -104,7 +106,7 @@ class Learned(Strategy):
         progress = self._catch_up()
         outcomes = np.frombuffer(b"".join(map(_outcome, visit.links)), _OUTCOME)
         places = [
-            n for n, (_, to) in enumerate(visit.links) if to.status <= Status.LEASED and to.depth
+            n for n, (_, to) in enumerate(visit.links) if to.status != Status.DONE and to.depth
         ]
         targets = [visit.links[place][1] for place in places]
         evidence = records.read(targets, self.EVIDENCE)
@@ -114,15 +116,16 @@ class Learned(Strategy):
         features = self.page_features(visit, lesson)
         match = _weigh(features, self.PRIOR.match)
         votes = float(outcomes["votes"].sum() + evidence["votes"].sum())
-        features |= {
-            "usual_match": (progress.match + match / 2) / (progress.pages + 0.5),
-            "shared_links": votes / (progress.worth + 1) / max(len(visit.links), 1),
-        }
+        features["shared_links"] = votes / (progress.worth + 1) / max(len(visit.links), 1)
+        for name in self.RELATIVE:
+            value = float(features[name])
+            usual = progress.usual.get(name, value)
+            features[f"{name}_above_usual"] = value - usual
+            progress.usual[name] = usual + (value - usual) * max(2 / (progress.pages + 2), 0.05)
         lesson.worth = visit.trust * self.judge(visit, features)
         # A page shapes the topic only as far as it matches the user's own, so that cannot drift.
         lesson.wanted = lesson.worth * _logistic(match)
         self._keep(lesson)
-        progress.match += match
 
         if targets:
             vote = max(lesson.worth, visit.trust * self.TUNNEL * float(own["best_vote"]))
@@ -154,7 +157,6 @@ class Learned(Strategy):
         lesson.slots, lesson.values = slots.astype("<u2").tobytes(), values.astype("<f4").tobytes()
         counts, length = vocabulary.term_counts(codes_of(bag.hashes), bag.counts), bag.counts.sum()
         lead = codes_of(word_hashes(f"{visit.document.title} {visit.document.content[:650]}"))
-        like_wanted, like_unwanted = self._words.cosines(slots, values)
         return {
             "constant": 1.0,
             "coverage": vocabulary.weights @ (counts / (counts + 0.5 + length / 700)),
@@ -162,8 +164,7 @@ class Learned(Strategy):
             "lead": vocabulary.weights @ (vocabulary.term_counts(lead) > 0),
             "length": math.log(length + 10) / 3 - 2,
             "seed": visit.entry.depth == 0,
-            "like_wanted": 4 * like_wanted,
-            "like_unwanted": 4 * like_unwanted,
+            "like_wanted": 4 * self._words.likeness(slots, values),
         }
 
     def judge(self, visit: Visit, features: Features) -> float:
@@ -181,6 +182,7 @@ class Learned(Strategy):
             "rare_mentions": features["mentions"] * (features["rarity"] + 1),
             "learnt_traits": self._traits.predict(_traits(features)),
             "learnt_words": self._tokens.predict(evidence["word_tokens"]),
+            "learnt_urls": self._tokens.predict(evidence["url_tokens"]),
             "learnt_places": self._tokens.predict(_place_tokens(evidence)),
         }
 
@@ -194,7 +196,9 @@ class Learned(Strategy):
                 )
                 self._words.learn(slots, values, lesson.wanted, (1 - lesson.worth) ** 2)
         self._traits.learn(_traits(self._describe(evidence)), worths)
-        tokens = np.concatenate((evidence["word_tokens"], _place_tokens(evidence)), 1)
+        tokens = np.hstack(
+            (evidence["word_tokens"], evidence["url_tokens"], _place_tokens(evidence))
+        )
         self._tokens.learn(tokens, worths - self._progress.value.mean_worth)
 
     def _describe(self, evidence: Evidence) -> Features:
@@ -209,8 +213,8 @@ class Learned(Strategy):
             "votes": np.log(votes + 0.1),
             "votes_against": np.log1p(np.maximum(links - votes, 0)),
             "mean_vote": 2 * votes / links - 1,
-            "named": evidence["named"],
-            "nameless": words == 0,
+            "topic_in_anchor": evidence["topic_in_anchor"],
+            "topic_in_url": evidence["topic_in_url"],
             "words": np.log(np.maximum(words, 1)),
             "rarity": rarities.sum(1) / np.maximum(words, 1) / 3 - 1,
             "rarest": np.minimum(rarities.max(1), 6.5) / 5,

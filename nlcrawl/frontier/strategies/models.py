@@ -44,23 +44,19 @@ class Centroids(Model):
         self.refresh()
 
     def learn(
-        self, places: NDArray | slice, vector: Vector, wanted: float, unwanted: float
+        self, places: NDArray | slice, vector: Vector, wanted: float, unwanted: float = 0
     ) -> None:
         self.wanted[places] += wanted * vector
         self.unwanted[places] += unwanted * vector
         self._masses += (wanted, unwanted)
 
     def refresh(self) -> None:
-        # The margins keep a centroid of almost nothing from having a direction.
+        # The margin keeps a centroid of almost nothing from having a direction.
         self._wanted_length = float(np.linalg.norm(self.wanted)) + 0.05
-        self._unwanted_length = float(np.linalg.norm(self.unwanted)) + 1
 
-    def cosines(self, places: NDArray | slice, vectors: Vector) -> tuple[Vector, Vector]:
-        """Of a unit vector, or of rows of them, with each centroid."""
-        return (
-            vectors @ self.wanted[places] / self._wanted_length,
-            vectors @ self.unwanted[places] / self._unwanted_length,
-        )
+    def likeness(self, places: NDArray | slice, vectors: Vector) -> Vector:
+        """The cosine of a unit vector, or of rows of them, with the wanted pages' centroid."""
+        return vectors @ self.wanted[places] / self._wanted_length
 
     def contrast(self, places: NDArray) -> Vector:
         """How much more of each component the mean wanted page has than the mean other."""

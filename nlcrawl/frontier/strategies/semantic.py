@@ -20,6 +20,7 @@ _ALL = slice(None)
 class Semantic(Learned):
     PRIOR = priors.SEMANTIC
     EVIDENCE = np.dtype([*FIELDS, ("meaning", "i1", DIMENSIONS)])
+    RELATIVE = (*Learned.RELATIVE, "means_wanted")
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -32,21 +33,18 @@ class Semantic(Learned):
 
     def start_models(self) -> list[Model]:
         self._pages, self._anchors = Centroids(DIMENSIONS), Centroids(DIMENSIONS)
-        self._by_anchor, self._by_page = Ridge(DIMENSIONS, 1), Ridge(DIMENSIONS, 1)
+        self._by_anchor = Ridge(DIMENSIONS, penalty=1)
         for example in self._examples:
-            self._pages.learn(_ALL, example, min(1, 5 / len(self._examples)), 0)
+            self._pages.learn(_ALL, example, min(1, 5 / len(self._examples)))
         self._pages.refresh()
-        return [*super().start_models(), self._pages, self._anchors, self._by_anchor, self._by_page]
+        return [*super().start_models(), self._pages, self._anchors, self._by_anchor]
 
     def page_features(self, visit: Visit, lesson: Lesson) -> Features:
         (meaning,) = self._embed([f"{visit.document.title}. {visit.document.content[:_LEAD]}"])
         lesson.meaning = meaning.astype("<f4").tobytes()
-        like_wanted, like_unwanted = self._pages.cosines(_ALL, meaning)
         return super().page_features(visit, lesson) | {
             "means_topic": 2 * meaning @ self._topic,
-            "means_wanted": 2 * like_wanted,
-            "means_unwanted": 2 * like_unwanted,
-            "learnt_meaning": 4 * self._by_page.predict(meaning),
+            "means_wanted": 2 * self._pages.likeness(_ALL, meaning),
         }
 
     def observe(self, sighting: Sighting, evidence: Evidence) -> np.ndarray:
@@ -58,16 +56,10 @@ class Semantic(Learned):
 
     def link_features(self, evidence: Evidence) -> Features:
         meanings = _meanings(evidence)
-        like_pages, like_other_pages = self._pages.cosines(_ALL, meanings)
-        like_anchors, like_other_anchors = self._anchors.cosines(_ALL, meanings)
         return super().link_features(evidence) | {
             "means_topic": 2 * meanings @ self._topic,
-            "means_wanted": 2 * like_pages,
-            "means_unwanted": 2 * like_other_pages,
-            "means_good_anchors": 2 * like_anchors,
-            "means_bad_anchors": 2 * like_other_anchors,
+            "means_good_anchors": 2 * self._anchors.likeness(_ALL, meanings),
             "learnt_anchors": 2 * self._by_anchor.predict(meanings),
-            "learnt_pages": 2 * self._by_page.predict(meanings),
         }
 
     def learn(self, lessons: Sequence[Lesson], evidence: Evidence, worths: Vector) -> None:
@@ -75,12 +67,11 @@ class Semantic(Learned):
         anchors = _meanings(evidence)
         self._by_anchor.learn(anchors, worths)
         for anchor, worth in zip(anchors, worths.tolist(), strict=True):
-            self._anchors.learn(_ALL, anchor, worth**2, (1 - worth) ** 2)
+            self._anchors.learn(_ALL, anchor, worth**2)
         for lesson in lessons:
             if lesson.meaning:
                 meaning = np.frombuffer(lesson.meaning, "<f4")
-                self._pages.learn(_ALL, meaning, lesson.wanted, (1 - lesson.worth) ** 2)
-                self._by_page.learn(meaning[None], np.array([lesson.worth], np.float32))
+                self._pages.learn(_ALL, meaning, lesson.wanted)
 
 
 def _meanings(evidence: Evidence) -> Vector:
