@@ -88,7 +88,6 @@ class RefetchSpider(RunSpider):
         for url in sorted(self._wanted):
             if download := await candidates.download(url):
                 await self._keep(download.record(), self._wanted[url])
-        await self.run.commit()
         return "finished"
 
     async def _keep(self, found: Record, before: Record) -> None:

@@ -124,7 +124,9 @@ def crawl_methods(summary: Facts, records: Sequence[Record]) -> Methods:
         arguments.get("deny") and f"did not match “{arguments['deny']}”",
     ]
     if any(limits):
-        methods.add(f"Links were followed only if they {listed([each for each in limits if each])}.")
+        methods.add(
+            f"Links were followed only if they {listed([each for each in limits if each])}."
+        )
     if known := [record.relevance for record in records if record.relevance is not None]:
         mean = decimal(sum(known) / len(known))
         methods.add(f"Relevance is {_relevance(arguments)}; its mean was {mean}.")

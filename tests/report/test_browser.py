@@ -174,7 +174,7 @@ def test_coverage(view, crawl, two_indexes):
     engines = {"engine": "local", "engine_url": first, "other_engine": "local"}
     result = crawl("coverage", **engines, other_engine_url=second, method="native", n=20, seed=1)
     page, coverage = view(result.folder), result.summary["coverage"]
-    expect(page.locator("h1")).to_contain_text(f"is {coverage['ratio']:.3g} times the size")
+    expect(page.locator("h1")).to_contain_text(f"about {coverage['ratio']:.3g} times the size")
     ours, theirs = (rect.bounding_box() for rect in page.locator(".overlap rect").all())
     assert ours["width"] / theirs["width"] == pytest.approx(coverage["ratio"], rel=0.01)
     shared = (ours["x"] + ours["width"] - theirs["x"]) / ours["width"]

@@ -115,7 +115,9 @@ def _document(slides: list[tuple[str, str]]) -> bytes:
 
 
 def _text(role: int, text: str) -> bytes:
-    return _atom(_Type.TEXT_HEADER, pack("<I", role)) + _atom(_Type.TEXT_BYTES, text.encode())
+    """A slide has its title, then its body, so the role is also the place that a shape names."""
+    header = _atom(_Type.TEXT_HEADER, pack("<I", role), instance=role)
+    return header + _atom(_Type.TEXT_BYTES, text.encode())
 
 
 def _text_style(role: int, points: int) -> bytes:
