@@ -73,9 +73,8 @@ def size(sites: Path, pages: int) -> None:
         used: Counter[str] = Counter()
         for key in client.scan_iter("nlcrawl:crawl:*"):
             name = key.decode().removeprefix("nlcrawl:crawl:")
-            used[name if name == "state:duplicates" else name.split(":")[0]] += client.memory_usage(
-                key, samples=0
-            )
+            kind = "duplicates" if name.startswith("state:duplicate") else name.split(":")[0]
+            used[kind] += client.memory_usage(key, samples=0)
         with mongod.client() as mongo:
             mongo.admin.command("fsync")
             stored = mongo["nlcrawl"].command("collStats", "pages")
@@ -85,7 +84,7 @@ def size(sites: Path, pages: int) -> None:
     figures = {
         "Redis bytes for a known URL": (used["entries"] + used["dupefilter"]) / known,
         "Redis bytes more while it is queued": (used["requests"] + used["heads"]) / max(queued, 1),
-        "Redis bytes a page, duplicate index": used["state:duplicates"] / done,
+        "Redis bytes a page, duplicate index": used["duplicates"] / done,
         "Redis bytes a page, guards and strategy": used["state"] / done,
         "Redis commands a page, those in scripts included": stats["total_commands_processed"]
         / done,

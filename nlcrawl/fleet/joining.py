@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
@@ -27,6 +28,7 @@ FORMAT = 1
 """The version of a run's keys on Redis, and of what is in them."""
 
 _OLDEST_REDIS = (6, 2)
+_SWITCH_SECONDS = 0.0002
 
 
 class _MongoShelf:
@@ -41,6 +43,8 @@ class _MongoShelf:
 
 
 def join_fleet(database: Database, run_id: str, settings: Mapping[str, Any]) -> Backend:
+    # After each round trip the clerk waits for the GIL, with the fleet's lock in its hand.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     patience = Patience(float(settings["SERVER_PATIENCE"]))
     with ExitStack() as stack:
         link = Link(settings, run_id)

@@ -26,10 +26,11 @@ _decode_row = msgspec.json.Decoder(
 RANK_BYTES = _RANK.size
 """The scripts know it too: an id starts at byte 11 of a rank, and a head's host at byte 19."""
 
+# Its argument is the fingerprints, of 14 bytes each, joined.
 FIND = """
 local found = {}
-for _, fingerprint in ipairs(ARGV) do
-    local id = redis.call('HGET', key('dupefilter'), fingerprint)
+for at = 1, #ARGV[1], 14 do
+    local id = redis.call('HGET', key('dupefilter'), ARGV[1]:sub(at, at + 13))
     if id then found[#found + 1] = redis.call('HGET', key('entries'), id) end
 end
 return found

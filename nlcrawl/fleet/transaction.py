@@ -1,6 +1,7 @@
 """The fleet's exclusive transaction: a lock on Redis, and writes that land all at once."""
 
 import secrets
+import struct
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -34,26 +35,33 @@ return {
     redis.call('EXISTS', seeds),
 }
 """
-# After its two arguments come the commands, each behind its length. HEAD is our own: it adds a
-# queue's first member to a sorted set, or removes it.
+# The commands are as `_pack` leaves them. HEAD is our own: it adds a queue's first member to a
+# sorted set, or removes it.
 _END = """
-local process, ticket = ARGV[1], ARGV[2]
+local process, ticket, commands = unpack(ARGV)
 if redis.call('HGET', key('commits'), process) == ticket then return 1 end
 if redis.call('GET', key('lock')) ~= ticket then return 0 end
-local at = 3
-while at <= #ARGV do
-    local last = at + ARGV[at]
-    if ARGV[at + 1] == 'HEAD' then
-        local verb, heads, queue, host = unpack(ARGV, at + 2, last)
+local at = 1
+while at <= #commands do
+    local command, count = {}
+    count, at = struct.unpack('<I4', commands, at)
+    local start = at + 4 * count
+    for place = 1, count do
+        local length
+        length, at = struct.unpack('<I4', commands, at)
+        command[place], start = commands:sub(start, start + length - 1), start + length
+    end
+    at = start
+    if command[1] == 'HEAD' then
+        local verb, heads, queue, host = unpack(command, 2)
         local first = redis.call('ZRANGE', queue, 0, 0)[1]
         if first and verb == 'ZADD' then redis.call(verb, heads, 0, first .. host)
         elseif first then redis.call(verb, heads, first .. host) end
     else
-        redis.call(unpack(ARGV, at + 1, last))
+        redis.call(unpack(command))
     end
-    at = last + 1
 end
-if #ARGV > 2 then
+if #commands > 0 then
     redis.call('HSET', key('commits'), process, ticket)
     redis.call('HSET', key('meta'), 'version', ticket)
 end
@@ -94,6 +102,13 @@ def chunked(verb: str, key: str, arguments: Iterable[Argument]) -> Iterable[Comm
     remaining = iter(arguments)
     while chunk := tuple(islice(remaining, _MOST_ARGUMENTS)):
         yield verb, key, *chunk
+
+
+def _pack(command: Command) -> bytes:
+    """The number of its parts, their lengths, and the parts. The client would take several times
+    as long to send them as arguments, and that time is spent under the lock."""
+    parts = [part if isinstance(part, bytes) else str(part).encode() for part in command]
+    return struct.pack(f"<{len(parts) + 1}I", len(parts), *map(len, parts)) + b"".join(parts)
 
 
 def lost_crawl(link: Link) -> NlcrawlError:
@@ -178,17 +193,14 @@ class RedisTransaction:
             raise
 
     def commit(self) -> bool:
-        writes: list[Argument] = []
-        for part in self.parts:
-            for command in part.writes():
-                writes += (len(command), *command)
+        writes = b"".join(_pack(command) for part in self.parts for command in part.writes())
         if writes:  # for the operator: the fleet is at its limit when this keeps up with the clock
-            writes += (4, "HINCRBYFLOAT", self.link.key("meta"), "locked_seconds")
-            writes.append(self._locked_seconds)
+            meta = self.link.key("meta")
+            writes += _pack(("HINCRBYFLOAT", meta, "locked_seconds", self._locked_seconds))
         self._store.commit()
         ticket = str(self._ticket)
         # If only the reply was lost, the script finds the ticket among the commits and says so.
-        if not self._patience.insist(lambda: self.link.run(_END, self.process, ticket, *writes)):
+        if not self._patience.insist(lambda: self.link.run(_END, self.process, ticket, writes)):
             self.rollback()
             return False
         self._ticket = None
@@ -205,7 +217,7 @@ class RedisTransaction:
         self.generation += 1
         ticket, self._ticket = str(self._ticket), None
         try:
-            return bool(self.link.run(_END, self.process, ticket))
+            return bool(self.link.run(_END, self.process, ticket, b""))
         except NlcrawlError:
             return False  # the lock expires, or the next `begin` takes it over
 

@@ -51,7 +51,7 @@ class RedisFrontier:
     def find(self, urls: Iterable[str]) -> dict[str, Entry]:
         urls = list(urls)
         if unknown := [url for url in urls if url not in self._ids]:
-            self._keep(self._link.run(layout.FIND, *map(fingerprint, unknown)))
+            self._keep(self._link.run(layout.FIND, b"".join(map(fingerprint, unknown))))
         return {url: replace(self._now(self._ids[url])) for url in urls if url in self._ids}
 
     def get(self, ids: Iterable[int]) -> dict[int, Entry]:

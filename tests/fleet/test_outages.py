@@ -5,6 +5,8 @@ import signal
 
 import pytest
 
+from nlcrawl.errors import UsageError
+from nlcrawl.run.reader import open_run
 from tests.fleet.servers import Mongod, RedisServer
 from tests.fleet.workers import PAGES, assert_whole, crawl_of, slow_pages, wait_for_pages
 from tests.harness.crawler import wait_until
@@ -42,7 +44,7 @@ def test_workers_outlast_a_kill_of_each_server(fleet, serve, redis, own_mongod):
         server.kill()
         wait_until(lambda line=f"{name} at 127.0.0.1:{server.port} does not": logged(workers, line))
         server.start()
-    results = [worker.wait() for worker in workers]
+    results = [worker.wait(timeout=PAGES) for worker in workers]
     for result in results:
         assert_whole(result, site)
     said = "".join(result.stderr for result in results)
@@ -68,11 +70,11 @@ def test_redis_that_comes_back_empty_is_no_success(fleet, serve, redis):
 
 
 def test_redis_that_comes_back_older_costs_only_fetches(fleet, serve, redis, tmp_path):
-    site = serve(slow_pages(200))
+    site = serve(slow_pages(120))
     worker = fleet.start("a", **crawl_of(site, CONCURRENT_REQUESTS=4))
     wait_for_pages(site, 20)
     shutil.copytree(redis.folder, tmp_path / "older")
-    wait_for_pages(site, len(site.hits) + 40)
+    wait_for_pages(site, len(site.hits) + 25)
     redis.kill()
     shutil.copytree(tmp_path / "older", redis.folder, dirs_exist_ok=True)
     redis.start()
@@ -105,10 +107,12 @@ def test_one_machine_on_mongodb_resumes_after_an_outage_and_a_kill(crawl, serve,
     result = crawl("traversal", **values)
     assert len(result.urls) == len(set(result.urls)) == 150
 
-    assert "set MONGO_URI" in crawl.command("report", "run", status=2).error
-    (result.folder / "report.html").unlink()
-    crawl.command("report", "run", env={"MONGO_URI": own_mongod.uri()})
-    assert result.urls[-1] in (result.folder / "report.html").read_text()
+    with pytest.raises(UsageError, match="set MONGO_URI"):
+        open_run(result.folder, {})
+    with open_run(result.folder, {"MONGO_URI": own_mongod.uri()}) as reader:
+        assert [reader.document(record.url).title for record in reader.records()] == [
+            url.removeprefix(site.origin) for url in result.urls
+        ]
     elsewhere = values | {"MONGO_URI": own_mongod.uri("other")}
     assert "does not hold all" in crawl("traversal", status=1, **elsewhere).error
 

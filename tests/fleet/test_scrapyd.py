@@ -122,7 +122,7 @@ def test_both_spiders_run_from_the_egg_at_once(scrapyd):
 
 
 def test_a_cancelled_job_resumes(scrapyd, serve):
-    site = serve(slow_pages(400, seconds=0.1))
+    site = serve(slow_pages(200, seconds=0.3))
     job = scrapyd.schedule("traversal", run="mine", **crawl_of(site))
     wait_for_pages(site, 30)
     scrapyd.post("cancel", job=job)

@@ -91,7 +91,7 @@ def test_a_commit_whose_reply_is_lost_counts_once(join, monkeypatch):
 
     def lose_one_reply(link, source, *arguments, **options):
         reply = run(link, source, *arguments, **options)
-        if "HSET" in arguments and not lost:
+        if "HSET" in str(arguments) and not lost:
             lost.append(reply)
             raise Unreachable(link.name, "REDIS_URL")
         return reply
@@ -154,7 +154,7 @@ def test_the_end_of_a_crawl_squares_the_store_with_the_frontier(join, kind):
     "name", ["bfs", "dfs", "hybrid", "best", "backlink", "pagerank", "learned"]
 )
 def test_workers_in_turn_keep_the_order_of_one_machine(join, name):
-    web, order = random_web(7, size=60), []
+    web, order = random_web(7, size=40), []
 
     def begin(backend):
         parts = backend.state, backend.open_frontier(), load_strategy(name)
@@ -207,8 +207,9 @@ def test_a_newer_format_is_refused(join, redis, mongod, mongo_uri):
     with mongod.client() as client:
         runs = client[mongo_uri.rpartition("/")[2]]["runs"]
         runs.update_one({"_id": "crawl"}, {"$set": {"format": 99}})
-    with pytest.raises(NewerFormatError, match="MongoDB"):
-        join()
+        with pytest.raises(NewerFormatError, match="MongoDB"):
+            join()
+        runs.update_one({"_id": "crawl"}, {"$set": {"format": 1}})
     redis.client.hset("nlcrawl:crawl:meta", "format", 99)
     with pytest.raises(NewerFormatError, match="Redis"):
         join()

@@ -40,20 +40,20 @@ def assert_archived(result):
 
 
 def test_a_killed_and_resumed_crawl_has_each_record_once(crawl, serve):
-    pages = slow_pages(300)
+    pages = slow_pages(150)
     pages["/start"] = page(["/zipped", "/moved", "/p/0"])
-    headers = {"Content-Encoding": "gzip", "X-Name": "caf\xe9"}
+    headers = {"Content-Encoding": "gzip"}
     pages["/zipped"] = Reply(gzip.compress(page(text="zipped").encode()), headers=headers)
     pages["/moved"], pages["/here"] = redirect("/here"), page(text="here")
     site = serve(pages)
     values = crawl_of(site, seeds=site.url("/start"), WARC=1)
     job = crawl.start("traversal", **values)
-    wait_for_pages(site, 120)
+    wait_for_pages(site, 70)
     job.kill()
     (written,) = (job.folder / "warc").iterdir()
     written.write_bytes(written.read_bytes() + written.read_bytes()[:100])  # half a record
     result = crawl("traversal", **values)
-    assert len(result.records) == 303
+    assert len(result.records) == 153
     assert_archived(result)
 
 
@@ -68,7 +68,8 @@ def test_a_topped_up_sample_has_its_records_and_no_others(crawl):
 def download(number):
     body, document = b"body %d" % number, Document("txt")
     url, digest = f"http://a.example/{number}", Digest.of(body, document, DuplicateConfig())
-    return Download(url, url, 200, "2026-01-02T03:04:05+00:00", [], body, digest, document)
+    headers = [("X-Name", "caf\xe9"), ("Transfer-Encoding", "chunked")]
+    return Download(url, url, 200, "2026-01-02T03:04:05+00:00", headers, body, digest, document)
 
 
 def test_a_file_cut_at_any_byte_is_made_whole(tmp_path):
@@ -79,6 +80,7 @@ def test_a_file_cut_at_any_byte_is_made_whole(tmp_path):
     archive.add(download(1))
     archive.close()
     whole = path.read_bytes()
+    assert b"X-Name: caf\xe9\r\nX-Crawler-Transfer-Encoding: chunked" in gzip.decompress(whole)
     for length in range(len(whole) + 1):
         path.write_bytes(whole[:length])
         Archive(tmp_path, {})

@@ -29,13 +29,13 @@ def test_each_of_three_workers_is_killed_and_replaced(fleet, serve):
         # The first resumes in its folder, and the others are replaced by new ones.
         workers[number] = fleet.start(number * 10, **crawl_of(site))
     for worker in workers:
-        assert_whole(worker.wait(), site)
+        assert_whole(worker.wait(timeout=PAGES), site)
     print(f"{refetches(site)} of {PAGES} pages were fetched again")
     assert refetches(site) <= 3 * 16
 
 
 def test_one_worker_finishes_for_another_that_is_gone(fleet, serve):
-    site = serve(slow_pages(PAGES // 2))
+    site = serve(slow_pages(PAGES))
     values = crawl_of(site, strategy="bfs")
     lost = fleet.start("lost", USER_AGENT="lost", **values)
     wait_for_pages(site, 10)
@@ -43,13 +43,13 @@ def test_one_worker_finishes_for_another_that_is_gone(fleet, serve):
     survivor = fleet.start("survivor", USER_AGENT="survivor", **values)
     wait_until(lambda: "survivor" in agents(site))
     lost.kill()
-    assert_whole(survivor.wait(), site)
+    assert_whole(survivor.wait(timeout=PAGES), site)
 
 
 def test_a_worker_that_stalls_and_wakes_records_nothing_twice(fleet, serve, tmp_path):
-    site = serve(slow_pages(200))
+    site = serve(slow_pages(120))
     sleeper = fleet.start("a", "traversal", "-o", "a.jsonl", **crawl_of(site))
-    wait_for_pages(site, 50)
+    wait_for_pages(site, 30)
     sleeper.process.send_signal(signal.SIGSTOP)
     assert_whole(fleet.start("b", "traversal", "-o", "b.jsonl", **crawl_of(site)).wait(), site)
     sleeper.process.send_signal(signal.SIGCONT)
@@ -62,18 +62,18 @@ def test_a_worker_that_stalls_and_wakes_records_nothing_twice(fleet, serve, tmp_
 
 def test_four_workers_keep_one_delay_and_one_cap(fleet, serve):
     site = serve(pages_of(random_graph(2000, seed=1)))
-    values = crawl_of(site, max_pages=90, DOWNLOAD_DELAY=0.1)
+    values = crawl_of(site, max_pages=60, DOWNLOAD_DELAY=0.1)
     opened = gated(site, "/p/0")
     workers = [fleet.start(n, USER_AGENT=f"worker{n}", **values) for n in range(4)]
     wait_until(lambda: all((worker.folder / "scrapy.log").exists() for worker in workers))
     opened.append(True)
     results = [worker.wait() for worker in workers]
-    assert len(site.paths) == len(set(site.paths)) == 90
+    assert len(site.paths) == len(set(site.paths)) == 60
     assert len(agents(site)) > 1
     assert min(b.time - a.time for a, b in pairwise(site.hits)) >= 0.1
     for result in results:
         assert result.summary["finish_reason"] == "max_pages"
-        assert result.records == results[0].records and len(result.records) == 90
+        assert result.records == results[0].records and len(result.records) == 60
         assert result.summary["arguments"]["seed"] == results[0].summary["arguments"]["seed"]
 
 

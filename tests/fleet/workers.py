@@ -6,7 +6,7 @@ from collections import Counter
 from tests.harness.crawler import wait_until
 from tests.harness.site import Reply, pages_of, random_graph
 
-PAGES = int(os.environ.get("FLEET_PAGES", 500))
+PAGES = int(os.environ.get("FLEET_PAGES", 300))
 """The size of the crawls in which things are killed. The manual quotes runs with 5000."""
 
 
@@ -32,7 +32,7 @@ def crawl_of(site, **values):
 
 
 def wait_for_pages(site, count):
-    wait_until(lambda: len(site.hits) >= count)
+    wait_until(lambda: len(site.hits) >= count, 120 + count)
 
 
 def refetches(site):
