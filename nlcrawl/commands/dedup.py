@@ -2,10 +2,10 @@ from __future__ import annotations
 
 import argparse
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nlcrawl.cli import Command as Base
 from nlcrawl.console import tell
@@ -44,7 +44,7 @@ class Command(Base):
             raise UsageError(
                 f"Cannot write {out}: name a .csv or .json file in a folder that exists."
             )
-        settings = self.settings or {}
+        settings: Mapping[str, Any] = self.settings or {}
         given = {"threshold": opts.threshold, "shingle_size": opts.shingle_size}
         config = replace(
             DuplicateConfig.from_settings(settings),

@@ -20,8 +20,8 @@ class Aliases:
     """Hides an address when the rules say that another one gives the same page.
 
     One address of a page is fetched, and one more is its check. The check is fetched at once
-    where the rule is on trial or has failed. Elsewhere it is put last, and fetched then if the
-    rule can afford it. The other addresses are hidden, but for spot checks.
+    where the rule is not trusted. Elsewhere it is put last, and fetched then if the rule can
+    afford it or has failed there. The other addresses are hidden, but for spot checks.
 
     A hidden address is requeued when a check or a fetch of its page fails, and `exhausted` judges
     it again before the crawl may end. An address that no rule changes is never hidden.
@@ -44,12 +44,12 @@ class Aliases:
             return True
 
         trusted = all(step.trusted for step in steps)
-        unchecked = page.agreement < (1 if trusted else CONFIRMED)
+        unchecked = page.agreement < (1 if trusted and page.passed_over else CONFIRMED)
         is_check = unchecked and page.check in (0, entry.id)
         if unchecked and trusted and not (is_check or entry.tier or page.passed_over):
             is_check = page.passed_over = True  # the first value is the likeliest to be a default
         at_once = (
-            (is_check and (not trusted or any(step.tally.failed for step in steps)))
+            (is_check and not trusted)
             or not all(step.value_is_harmless for step in steps)
             or zlib.crc32(entry.url.encode()) % _SPOT_CHECK_ONE_IN == 0
         )
@@ -59,7 +59,8 @@ class Aliases:
 
         self._books.edit(entry.url)
         rule = steps[0].rule
-        if at_once or (is_check and rule.can_afford_check):
+        affordable = rule.can_afford_check or any(step.tally.failed for step in steps)
+        if at_once or (is_check and affordable):
             page.check = entry.id
             rule.checked += 1
             return True

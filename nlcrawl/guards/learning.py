@@ -88,7 +88,7 @@ class Learner:
         return [step for step in ours + theirs if step.change not in common] or ours + theirs
 
     def _blame(self, visit: Visit, other: str, step: Step) -> None:
-        had_failed = step.tally.failed
+        was_trusted = step.trusted
         step.record(passed=False)
         if step.rule.carried:
             # Were the two found through two addresses of one page, or side by side?
@@ -96,7 +96,7 @@ class Learner:
             parents = {visit.entry.parent, twin and twin.parent} - {None}
             if len(parents) == 2 and any(step.is_repeated_in(url or "") for url in parents):
                 step.rule.failed_when_carried = True
-        if not had_failed and step.tally.passed:
+        if was_trusted and not step.trusted:
             reconsider(self._frontier, origin_of(visit.entry.url), visit)
 
 

@@ -151,7 +151,8 @@ def _path_guesses(origin: str, copy: str, original: str) -> Iterator[Rewrite]:
     if directory.apply(origin + long) == directory.apply(origin + short):
         yield directory
     elif long.startswith(short) and (short.endswith("/") or ending[0] in "/."):
-        yield Ending(ending)
+        if not ending.strip("/").isdigit():  # a number names a page, however empty
+            yield Ending(ending)
     else:
         yield from _mirror(origin + copy, origin + original)
         yield Segment(masked("/".join(long_parts[:place]) + "/"))
