@@ -68,6 +68,18 @@ def write(entries: Sequence[Entry], evidence: Evidence) -> None:
         entry.notes = packed[place * size : (place + 1) * size]
 
 
+def add_vote(evidence: Evidence, vote: float) -> None:
+    """Count one more link to URLs that have some, and leave their averages as they are."""
+    evidence["sums"] *= 1 + 1 / evidence["links"][:, None]
+    _count(evidence, vote)
+
+
+def _count(evidence: Evidence, vote: float) -> None:
+    evidence["links"] += 1
+    evidence["votes"] += vote
+    evidence["best_vote"] = np.maximum(evidence["best_vote"], vote)
+
+
 @dataclass(frozen=True, slots=True)
 class Sighting:
     """A fetched page's links to URLs that still wait."""
@@ -94,7 +106,7 @@ class Sighting:
         nearby = np.concatenate((before, after), 1)
         closest = np.concatenate((before[:, :3], after[:, :3]), 1)
         measured = {
-            "topic_nearby": trust * np.sqrt((vocabulary.term[nearby] > 0).sum(1)),
+            "topic_nearby": trust * np.sqrt(vocabulary.is_topic[nearby].sum(1)),
             "centroid_nearby": trust * words.contrast(closest % WORD_SLOTS).sum(1),
             "loneliness": self._loneliness(),
             "earliness": 3 / (3 + self.places),
@@ -104,11 +116,9 @@ class Sighting:
             "beside": self._beside(),
         }
         evidence["sums"] += np.array([measured[each] for each in AVERAGED]).T
-        evidence["links"] += 1
-        evidence["votes"] += self.vote
-        evidence["best_vote"] = np.maximum(evidence["best_vote"], self.vote)
+        _count(evidence, self.vote)
         for field, codes in (("topic_in_anchor", first[0]), ("topic_in_url", url)):
-            evidence[field] = np.maximum(evidence[field], trust * vocabulary.term[codes].any(1))
+            evidence[field] = np.maximum(evidence[field], trust * vocabulary.is_topic[codes].any(1))
 
         renamed = trust * rarities.sum(1) > vocabulary.rarity[evidence["name"]].sum(1)
         renamed |= evidence["links"] == 1

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from nlcrawl.content.words import Bag, word_hashes
+from nlcrawl.content.words import Bag
 from nlcrawl.frontier.protocol import Entry, Status
 from nlcrawl.frontier.strategies import evidence as records
 from nlcrawl.frontier.strategies import models, priors
@@ -81,7 +81,9 @@ class Learned(Strategy):
     TUNNEL = 0.3
     """The share of its best parent's vote that even a worthless page passes on."""
     PAGE_WORDS = 300
-    LONGEST_INTERVAL = 64
+    YOUTH = 256
+    """For this many pages each lesson matters much, and no work is spared."""
+    LONGEST_INTERVAL = 128
     RESCORED = 800
     SWEPT = 200
 
@@ -127,22 +129,24 @@ class Learned(Strategy):
         lesson.wanted = lesson.worth * _logistic(match)
         self._keep(lesson)
 
-        if targets:
-            vote = max(lesson.worth, visit.trust * self.TUNNEL * float(own["best_vote"]))
-            sighting = Sighting(
-                visit, np.array(places), vote, outcomes["worth"] - progress.mean_worth
-            )
-            self.observe(sighting, evidence)
-            records.write(targets, evidence)
+        vote = max(lesson.worth, visit.trust * self.TUNNEL * float(own["best_vote"]))
+        if progress.pages > self.YOUTH and vote < 0.5 and evidence["links"].all():
+            # Reading links is most of the cost, and a poor page has little to add on known URLs.
+            records.add_vote(evidence, vote)
+        elif targets:
+            surprises = outcomes["worth"] - progress.mean_worth
+            self.observe(Sighting(visit, np.array(places), vote, surprises), evidence)
             for target, score in zip(targets, self._scores(evidence).tolist(), strict=True):
                 target.score = score
+        records.write(targets, evidence)
         visit.entry.notes = np.array((lesson.worth, own["votes"]), _OUTCOME).tobytes()
 
     def settle(self, entry: Entry, failed: bool) -> None:
         progress = self._catch_up()
         if failed:
             self._keep(Lesson(entry.notes))
-        if progress.lessons >= min(1 + progress.pages // 32, self.LONGEST_INTERVAL):
+        interval = 1 + progress.pages // (32 if progress.pages <= self.YOUTH else 8)
+        if progress.lessons >= min(interval, self.LONGEST_INTERVAL):
             turns = progress.lessons
             self._study()
             self._rescore(turns)
@@ -155,13 +159,13 @@ class Learned(Strategy):
         bag, vocabulary = visit.bag, self.vocabulary
         slots, values = self._vector(bag)
         lesson.slots, lesson.values = slots.astype("<u2").tobytes(), values.astype("<f4").tobytes()
-        counts, length = vocabulary.term_counts(codes_of(bag.hashes), bag.counts), bag.counts.sum()
-        lead = codes_of(word_hashes(f"{visit.document.title} {visit.document.content[:650]}"))
+        counts, length = vocabulary.term_counts(bag), int(bag.counts.sum())
+        lead = f"{visit.document.title} {visit.document.content[:650]}"
         return {
             "constant": 1.0,
             "coverage": vocabulary.weights @ (counts / (counts + 0.5 + length / 700)),
             "density": math.log(vocabulary.weights @ counts / (length + 50) + 3e-4) / 3 + 2,
-            "lead": vocabulary.weights @ (vocabulary.term_counts(lead) > 0),
+            "lead": vocabulary.share_in(lead),
             "length": math.log(length + 10) / 3 - 2,
             "seed": visit.entry.depth == 0,
             "like_wanted": 4 * self._words.likeness(slots, values),

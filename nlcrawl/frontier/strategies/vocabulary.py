@@ -1,5 +1,6 @@
 """Words as small numbers: how rare each is in the language, and which are the topic's."""
 
+import math
 import secrets
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,7 +9,7 @@ import numpy as np
 import Stemmer
 from numpy.typing import NDArray
 
-from nlcrawl.content.words import word_hashes
+from nlcrawl.content.words import Bag, word_hashes, words
 from nlcrawl.frontier.strategies.base import Topic
 from nlcrawl.frontier.strategies.topic import topic_words, word_frequencies
 
@@ -47,30 +48,40 @@ def _rarities(lang: str) -> NDArray[np.float32]:
     listed = {**word_frequencies(lang), **dict.fromkeys(map(str, range(2100)), _NUMBER)}
     rows, _ = code_rows(list(listed), 2)
     whole = rows[:, 1] == 0
-    frequencies = np.zeros(_CODES)
-    np.maximum.at(frequencies, rows[whole, 0], np.fromiter(listed.values(), float)[whole])
+    frequencies = np.zeros(_CODES, np.float32)
+    np.maximum.at(frequencies, rows[whole, 0], np.fromiter(listed.values(), np.float32)[whole])
     rarities = -np.log(-np.expm1(-_PAGE_WORDS * np.maximum(frequencies, _UNLISTED)))
     rarities[0] = 0
-    return rarities.astype(np.float32)
+    return rarities
 
 
 class Vocabulary:
     def __init__(self, topic: Topic) -> None:
         self.rarity = _rarities(topic.lang)
         counts = topic_words(topic)
-        self.term = np.zeros(_CODES, np.uint16)
-        """By code: which of the topic's words this is a form of, from 1, or else 0."""
+        self._numbers: dict[str, int] = {}
         weights = []
-        for number, (word, count) in enumerate(counts.most_common(1000), 1):
-            codes = codes_of(word_hashes(" ".join(_forms(word, topic.lang))))
-            self.term[codes[self.term[codes] == 0]] = number
-            weights.append(count**0.5 * (0.2 + min(float(self.rarity[codes].min()), 4)))
-        self.term[0] = 0
+        for number, (word, count) in enumerate(counts.most_common(1000)):
+            forms = _forms(word, topic.lang)
+            self._numbers = dict.fromkeys(forms, number) | self._numbers
+            rarity = self.rarity[code_rows(forms, 1)[0]].min()
+            weights.append(count**0.5 * (0.2 + min(float(rarity), 4)))
         self.weights = np.array(weights) / (sum(weights) or 1)
+        self._hashes = word_hashes(" ".join(self._numbers))
+        self._form_of = np.fromiter(self._numbers.values(), np.intp)
+        self.is_topic = np.zeros(_CODES, bool)
+        """By code: whether it is a form of one of the topic's words."""
+        self.is_topic[codes_of(self._hashes)] = True
+        self.is_topic[0] = False
 
-    def term_counts(self, codes: Codes, counts: NDArray[np.uint32] | None = None) -> NDArray:
-        """How often each of the topic's words occurs among these."""
-        return np.bincount(self.term[codes], counts, len(self.weights) + 1)[1:]
+    def term_counts(self, bag: Bag) -> NDArray:
+        """How often each of the topic's words occurs, in any form."""
+        return np.bincount(self._form_of, bag.counts_of(self._hashes), len(self.weights))
+
+    def share_in(self, text: str) -> float:
+        """How much of the topic's weight lies in words that a short text has."""
+        found = {self._numbers[word] for word in self._numbers.keys() & words(text)}
+        return math.fsum(self.weights[number] for number in found)
 
 
 @lru_cache(maxsize=256)
@@ -82,4 +93,5 @@ def _forms(word: str, lang: str) -> list[str]:
     stem = stem_of(word)
     start = stem[: max(len(stem) - 1, 3)]
     alike = [each for each in word_frequencies(lang) if each.startswith(start) and each.isalnum()]
-    return [word, *(each for each in (*alike, stem, f"{word}s") if stem_of(each) == stem)]
+    forms = [each for each in (*alike, stem, f"{word}s") if stem_of(each) == stem]
+    return [word, *(each for each in forms if words(each) == [each])]
