@@ -70,11 +70,10 @@ class Traps:
         """Enter the page in its accounts. Returns a flag if it is part of a trap."""
         entry = visit.entry
         origin, patterns = origin_of(entry.url), patterns_of(entry.url)
-        if (novelty := self._novelty(visit, origin, patterns)) is None:
-            return None
-        if novelty == 1 and _is_long(visit) and self._rich_pages() < _RICH_PAGES:
+        novelty = self._novelty(visit, origin, patterns)
+        if novelty in (1, None) and _is_long(visit) and self._rich_pages() < _RICH_PAGES:
             self._sites.edit(_ALL_SITES).pages += 1
-        if not entry.depth:
+        if novelty is None or not entry.depth:
             return None
         if novelty == 1:
             self._credit(visit, origin, patterns)

@@ -1,0 +1,144 @@
+"""The duplicate index against exact similarities, on synthetic text."""
+
+import hashlib
+import random
+
+import pytest
+
+from nlcrawl.content.words import word_hashes
+from nlcrawl.duplicates import index as index_module
+from nlcrawl.duplicates.clusters import find_duplicates
+from nlcrawl.duplicates.config import DuplicateConfig
+from nlcrawl.duplicates.index import DuplicateIndex
+from nlcrawl.duplicates.signature import resemblance, sign, similarity, to_minhash
+from nlcrawl.errors import UsageError
+from nlcrawl.state import MemoryState
+from nlcrawl.store.database import Database
+from tests.duplicates.prose import edited, prose
+
+CONFIG = DuplicateConfig()
+
+
+def jaccard(first, second, size=5):
+    one, other = (
+        {tuple(words[start : start + size]) for start in range(len(words) - size + 1)}
+        for words in (first.split(), second.split())
+    )
+    return len(one & other) / len(one | other)
+
+
+def signature(text, config=CONFIG):
+    return sign(word_hashes(text), config)
+
+
+def add(index, url, text, config=CONFIG):
+    return index.add(url, hashlib.sha256(text.encode()).hexdigest(), signature(text, config))
+
+
+@pytest.mark.parametrize(("threshold", "size"), [(0.8, 5), (0.5, 3), (0.9, 8)])
+def test_pairs_above_the_threshold_are_found_and_none_below(threshold, size):
+    rng, config = random.Random(size), DuplicateConfig(threshold, size)
+    index, near, far = DuplicateIndex(MemoryState(), config), [], []
+    for number in range(200):
+        length = rng.choice([40, 300, 2000])
+        text = prose(number, length)
+        copy = edited(text, rng, round(length * rng.uniform(0, 1.5 - 1.4 * threshold) / size / 2))
+        assert add(index, f"page {number}", text, config) is None
+        found = add(index, f"copy {number}", copy, config) == f"page {number}"
+        if abs(distance := jaccard(text, copy, size) - threshold) >= 0.05:
+            (near if distance > 0 else far).append(found)
+    assert min(len(near), len(far)) >= 10
+    assert sum(near) >= 0.98 * len(near)
+    assert not any(far)
+
+
+@pytest.mark.parametrize(("length", "tolerance"), [(500, 1e-9), (8000, 0.04)])
+def test_similarity_is_exact_for_short_texts_and_close_for_long_ones(length, tolerance):
+    text = prose(0, length)
+    copy = edited(text, random.Random(0), length // 40)
+    first, second = signature(text), signature(copy)
+    assert similarity(first, second) == pytest.approx(jaccard(text, copy), abs=tolerance)
+    estimate = to_minhash(first).jaccard(to_minhash(second))
+    assert estimate == pytest.approx(jaccard(text, copy), abs=0.08)
+
+
+def test_without_text_only_the_same_bytes_are_duplicates():
+    index = DuplicateIndex(MemoryState())
+    assert signature("Scanned by the library of the university") is None
+    answers = [index.add(url, digest * 64, None) for url, digest in zip("abc", "121", strict=True)]
+    assert answers == [None, None, "a"]
+
+
+def test_a_chain_names_the_page_that_is_near():
+    words = prose(0, 500).split()
+    index = DuplicateIndex(MemoryState())
+    texts = {"a": words[:400], "b": words[32:432], "c": words[64:464], "d": words[34:434]}
+    answers = [add(index, url, " ".join(text)) for url, text in texts.items()]
+    assert answers == [None, "a", "b", "a"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_answers_survive_repeats_and_reopening(tmp_path, seed):
+    rng = random.Random(seed)
+    texts = [edited(prose(rng.randrange(8), 200), rng, rng.randrange(5)) for _ in range(60)]
+    unbroken = DuplicateIndex(MemoryState())
+    expected = [add(unbroken, str(number), text) for number, text in enumerate(texts)]
+    assert all(answer is None or int(answer) < number for number, answer in enumerate(expected))
+    for stop in (20, 40, 60):
+        database = Database(tmp_path / "run.sqlite")
+        index = DuplicateIndex(database)
+        assert [add(index, str(n), texts[n]) for n in range(stop)] == expected[:stop]
+        database.commit()
+        database.close()
+
+
+def in_template(number, template, article):
+    return f"{prose('head', template // 2)} {prose(number, article)} {prose('foot', template // 2)}"
+
+
+@pytest.mark.parametrize(
+    ("text_of", "duplicates"),
+    [
+        (lambda number: f"{prose(0, 300)} visitor {number}", 999),
+        (lambda number: edited(prose(0, 300), random.Random(number), min(number, 3)), 999),
+        (lambda number: in_template(number, 200, 100), 0),
+    ],
+    ids=["stamped copies", "edited copies", "half template"],
+)
+def test_work_for_each_page_is_bounded(monkeypatch, text_of, duplicates):
+    comparisons = []
+
+    def counted(first, second):
+        comparisons.append(1)
+        return resemblance(first, second)
+
+    monkeypatch.setattr(index_module, "resemblance", counted)
+    index = DuplicateIndex(MemoryState())
+    answers = [add(index, str(number), text_of(number)) for number in range(1000)]
+    assert sum(answer is not None for answer in answers) == duplicates
+    assert len(comparisons) <= 17 * 1000
+
+
+def test_articles_in_a_prose_template_are_distinct_and_their_copies_are_not():
+    texts = {f"page {number}": in_template(number, 1200, 80) for number in range(100)}
+    assert jaccard(texts["page 0"], texts["page 1"]) > 0.85
+    copies = {f"copy {number}": texts[f"page {number}"] + " printed today" for number in (7, 90)}
+    clusters = find_duplicates(texts | copies)
+    assert [found.urls for found in clusters] == [["page 7", "copy 7"], ["page 90", "copy 90"]]
+    # A crawl cannot look ahead, and learns of the template only at its third page.
+    index = DuplicateIndex(MemoryState())
+    assert [url for url, text in texts.items() if add(index, url, text)] == ["page 1"]
+
+
+@pytest.mark.parametrize("value", ["high", "nan", "0", "1.5", "", None])
+@pytest.mark.parametrize("name", ["DUPLICATE_THRESHOLD", "DUPLICATE_SHINGLE_SIZE"])
+def test_a_bad_setting_is_named(name, value):
+    with pytest.raises(UsageError, match=name):
+        DuplicateConfig.from_settings({name: value})
+
+
+def test_a_run_keeps_the_settings_that_it_began_with():
+    state = MemoryState()
+    add(DuplicateIndex(state), "a", prose(0))
+    with pytest.raises(UsageError, match="began with DUPLICATE_THRESHOLD=0.8"):
+        add(DuplicateIndex(state, DuplicateConfig(0.9)), "b", prose(1))

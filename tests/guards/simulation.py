@@ -1,0 +1,90 @@
+"""The real crawl, parser and duplicate index in one process, with a function for a network."""
+
+import hashlib
+from collections import deque
+from dataclasses import dataclass, field
+
+from nlcrawl.content.parse import parse
+from nlcrawl.content.urls import origin_of
+from nlcrawl.content.words import Bag, word_hashes
+from nlcrawl.duplicates.config import DuplicateConfig
+from nlcrawl.duplicates.index import DuplicateIndex
+from nlcrawl.duplicates.signature import sign
+from nlcrawl.frontier.crawl import Crawl
+from nlcrawl.frontier.scope import Limits
+from nlcrawl.frontier.sqlite import SqliteFrontier
+from nlcrawl.frontier.strategies.base import Topic
+from nlcrawl.frontier.strategies.registry import load_strategy
+from nlcrawl.store.database import Database
+from tests.guards.sites import TOPIC
+
+ORIGIN = "http://site.test"
+
+
+@dataclass
+class Outcome:
+    fetched: list = field(default_factory=list)
+    originals: list = field(default_factory=list)
+    flags: dict = field(default_factory=dict)
+    summary: dict = field(default_factory=dict)
+
+    def fetches_to_reach(self, paths):
+        place = {url: number for number, url in enumerate(self.fetched, 1)}
+        return max(place.get(ORIGIN + path, float("inf")) for path in paths)
+
+
+def simulate(
+    site,
+    seeds,
+    strategy="bfs",
+    *,
+    max_pages=0,
+    at_once=1,
+    guards=True,
+    workers=1,
+    rebuild=False,
+    goal=(),
+):
+    """Crawl until the site, the budget or the paths in `goal` run out. `workers` take turns, one
+    page each, and with `rebuild` each turn has a new one."""
+    database, config, outcome = Database(), DuplicateConfig(), Outcome()
+    frontier, index = SqliteFrontier(database), DuplicateIndex(database, config)
+
+    def worker():
+        options = {"topic": Topic(TOPIC), "limits": Limits(max_pages=max_pages), "guards": guards}
+        return Crawl(database, frontier, load_strategy(strategy), **options)
+
+    def fetch(crawl, entry):
+        outcome.fetched.append(entry.url)
+        if (html := site(entry.url.removeprefix(origin_of(entry.url)))) is None:
+            crawl.fail(entry.id)
+            return
+        body = html if isinstance(html, bytes) else html.encode()
+        document = parse(body, entry.url)
+        signature = sign(word_hashes(document.content), config)
+        original = index.add(entry.url, hashlib.sha256(body).hexdigest(), signature)
+        finished = crawl.finish(entry.id, document, Bag.of(document.text), duplicate_of=original)
+        if original is None:
+            outcome.originals.append(entry.url)
+        if finished.flag:
+            outcome.flags[entry.url] = finished.flag
+
+    crawls, asked = deque(worker() for _ in range(workers)), deque()
+    crawls[0].seed(seed if "://" in seed else ORIGIN + seed for seed in seeds.split())
+    missing = {ORIGIN + path for path in goal}
+    while missing or not goal:
+        crawl = crawls[0]
+        asked += crawl.lease(at_once - len(asked)).entries
+        if not asked:
+            break
+        missing.discard(asked[0].url)
+        fetch(crawl, asked.popleft())
+        crawl.flush()
+        database.commit()
+        database.generation += workers > 1
+        crawls.rotate()
+        if rebuild:
+            crawls[0] = worker()
+    outcome.summary = crawls[0].summary()
+    database.close()
+    return outcome
