@@ -11,6 +11,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+# Not 127.0.0.1: some manuals link to other ports there, and a crawl of that host would follow.
+HOST = "127.0.0.80"
+
 _CONFIGURATION = """
 daemon off; master_process off; pid nginx.pid; error_log error.log;
 events {{ worker_connections 4096; }}
@@ -40,7 +43,7 @@ class Nginx:
     port: int
     log: Path
 
-    def url(self, path: str, host: str = "127.0.0.1") -> str:
+    def url(self, path: str, host: str = HOST) -> str:
         return f"http://{host}:{self.port}/{path}"
 
     def take_hits(self) -> list[Hit]:
@@ -54,12 +57,12 @@ class Nginx:
 
 
 @contextmanager
-def serving(root: Path, hosts: Sequence[str] = ("127.0.0.1",)) -> Iterator[Nginx]:
+def serving(root: Path, hosts: Sequence[str] = (HOST,)) -> Iterator[Nginx]:
     program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if program is None:
         sys.exit("The benchmark needs nginx: install it, such as with apt-get install nginx-light.")
     with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
+        probe.bind((hosts[0], 0))
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as home:
         listen = " ".join(f"listen {host}:{port};" for host in hosts)

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from urllib.parse import urlsplit
 
 from datasketch import MinHash, MinHashLSH
 from scrapy.crawler import AsyncCrawlerProcess
@@ -12,7 +13,6 @@ from scrapy.spiders import CrawlSpider, Rule
 
 class Stock(CrawlSpider):
     name = "stock"
-    allowed_domains = ["127.0.0.1"]
     rules = (Rule(LinkExtractor(), callback="parse_page", follow=True),)
     index = MinHashLSH(threshold=0.8, num_perm=128)
 
@@ -38,5 +38,6 @@ if __name__ == "__main__":
             "REMOTE_CONTROL_ENABLED": False,
         }
     )
-    process.crawl(Stock, start_urls=sys.argv[1:])
+    seeds = sys.argv[1:]
+    process.crawl(Stock, start_urls=seeds, allowed_domains=[urlsplit(seeds[0]).hostname])
     process.start()
