@@ -1,8 +1,11 @@
 """Several real workers on one crawl."""
 
 import json
+import random
 import signal
 from itertools import pairwise
+
+from nlcrawl.lexica import load
 
 from tests.fleet.workers import PAGES, assert_whole, crawl_of, refetches, slow_pages, wait_for_pages
 from tests.harness.crawler import wait_until
@@ -111,11 +114,29 @@ def test_fed_seeds_are_crawled_and_their_hosts_count_as_named(fleet, serve, redi
     assert not redis.client.exists(key)
 
 
-def test_workers_share_a_sample_and_get_that_of_one_machine(fleet, crawl):
-    values = {"filetype": "doc", "n": 25, "seed": 5, "max_queries": 150}
+def test_workers_share_a_sample_and_get_that_of_one_machine(fleet, crawl, serve, tmp_path):
+    draw, common = random.Random(0), load("en", None).words[:3000]
+    pages = {f"/{n}.html": page(text=" ".join(draw.choices(common, k=80))) for n in range(300)}
+    (tmp_path / "site").mkdir()
+    for path, html in pages.items():
+        (tmp_path / f"site{path}").write_text(html)
+    site = serve(pages)
+    crawl.command("index", "site", "--out", "index", "--base-url", site.url())
+    values = {"engine": "local", "engine_url": "index", "n": 15, "seed": 5}
+    values |= {"max_queries": 60, "max_downloads": 70}
     alone = crawl("randomsearch", **values)
-    workers = [fleet.start(n, "randomsearch", SEARCH_RATE=60, **values) for n in range(2)]
+    fetched_alone = sorted(site.paths)
+
+    site.hits.clear()
+    # Nothing is answered until both are at work, so that the first does not do it all.
+    site.pages = lambda path: (
+        path in pages and wait_until(lambda: len(agents(site)) == 2),
+        pages.get(path),
+    )[1]
+    values |= {"CONCURRENT_REQUESTS": 2}
+    workers = [fleet.start(n, "randomsearch", USER_AGENT=f"w{n}", **values) for n in range(2)]
     results = [worker.wait() for worker in workers]
+    assert sorted(site.paths) == fetched_alone
 
     def essence(result):
         records = [{**record, "fetched_at": None} for record in result.records]
@@ -125,7 +146,7 @@ def test_workers_share_a_sample_and_get_that_of_one_machine(fleet, crawl):
         return records, [result.summary[name] for name in names], files, queries, result.failures
 
     assert essence(results[0]) == essence(results[1]) == essence(alone)
-    assert len(alone.records) == 25
+    assert len(alone.records) > 5
 
 
 def test_a_worker_with_other_arguments_is_refused(fleet, serve):
