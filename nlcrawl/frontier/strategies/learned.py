@@ -48,7 +48,8 @@ class Lesson(msgspec.Struct, array_like=True):
     """Its weight in the centroid of wanted pages."""
     slots: bytes = b""
     values: bytes = b""
-    meaning: bytes = b""
+    vectors: dict[str, bytes] = {}
+    """What a subclass learns from."""
 
 
 class _Progress(msgspec.Struct):
@@ -127,18 +128,18 @@ class Learned(Strategy):
         lesson.worth = visit.trust * self.judge(visit, features)
         # A page shapes the topic only as far as it matches the user's own, so that cannot drift.
         lesson.wanted = lesson.worth * _logistic(match)
-        self._keep(lesson)
 
         vote = max(lesson.worth, visit.trust * self.TUNNEL * float(own["best_vote"]))
-        if progress.pages > self.YOUTH and vote < 0.5 and evidence["links"].all():
+        if progress.pages >= self.YOUTH and vote < 0.5 and evidence["links"].all():
             # Reading links is most of the cost, and a poor page has little to add on known URLs.
             records.add_vote(evidence, vote)
         elif targets:
             surprises = outcomes["worth"] - progress.mean_worth
-            self.observe(Sighting(visit, np.array(places), vote, surprises), evidence)
+            self.observe(Sighting(visit, np.array(places), vote, surprises), evidence, lesson)
             for target, score in zip(targets, self._scores(evidence).tolist(), strict=True):
                 target.score = score
         records.write(targets, evidence)
+        self._keep(lesson)
         visit.entry.notes = np.array((lesson.worth, own["votes"]), _OUTCOME).tobytes()
 
     def settle(self, entry: Entry, failed: bool) -> None:
@@ -174,7 +175,8 @@ class Learned(Strategy):
     def judge(self, visit: Visit, features: Features) -> float:
         return _logistic(_weigh(features, self.PRIOR.page))
 
-    def observe(self, sighting: Sighting, evidence: Evidence) -> np.ndarray:
+    def observe(self, sighting: Sighting, evidence: Evidence, lesson: Lesson) -> np.ndarray:
+        """Add a page's links to the evidence. Returns which URLs got a more telling name."""
         return sighting.add_to(evidence, self.vocabulary, self._words)
 
     def link_features(self, evidence: Evidence) -> Features:

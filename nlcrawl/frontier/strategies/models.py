@@ -34,6 +34,22 @@ def unpack(packed: bytes, models: Sequence[Model]) -> None:
         model.refresh()
 
 
+class Mean(Model):
+    """A weighted mean of vectors, which stays near zero until some weight has come."""
+
+    def __init__(self, size: int) -> None:
+        self._sum, self._weight = np.zeros(size), np.full(1, 0.2)
+        self.arrays = (self._sum, self._weight)
+
+    def learn(self, vector: Vector, weight: float) -> None:
+        self._sum += weight * vector
+        self._weight += weight
+
+    @property
+    def value(self) -> Vector:
+        return (self._sum / self._weight).astype(np.float32)
+
+
 class Centroids(Model):
     """The sum of the wanted pages' vectors, and of the unwanted pages' (Rocchio, 1971)."""
 
@@ -43,9 +59,7 @@ class Centroids(Model):
         self.arrays = (self.wanted, self.unwanted, self._masses)
         self.refresh()
 
-    def learn(
-        self, places: NDArray | slice, vector: Vector, wanted: float, unwanted: float = 0
-    ) -> None:
+    def learn(self, places: NDArray, vector: Vector, wanted: float, unwanted: float = 0) -> None:
         self.wanted[places] += wanted * vector
         self.unwanted[places] += unwanted * vector
         self._masses += (wanted, unwanted)
@@ -54,7 +68,7 @@ class Centroids(Model):
         # The margin keeps a centroid of almost nothing from having a direction.
         self._wanted_length = float(np.linalg.norm(self.wanted)) + 0.05
 
-    def likeness(self, places: NDArray | slice, vectors: Vector) -> Vector:
+    def likeness(self, places: NDArray, vectors: Vector) -> Vector:
         """The cosine of a unit vector, or of rows of them, with the wanted pages' centroid."""
         return vectors @ self.wanted[places] / self._wanted_length
 

@@ -9,56 +9,65 @@ from nlcrawl.frontier.strategies.base import Context, Visit
 from nlcrawl.frontier.strategies.embedding import DIMENSIONS, shared_embedder
 from nlcrawl.frontier.strategies.evidence import FIELDS, Evidence, Sighting
 from nlcrawl.frontier.strategies.learned import Features, Learned, Lesson
-from nlcrawl.frontier.strategies.models import Centroids, Model, Ridge, Vector
+from nlcrawl.frontier.strategies.models import Mean, Model, Ridge, Vector
 from nlcrawl.frontier.strategies.text import anchor_of
 
 _LEAD = 600  # characters of a page that stand for it
+_NAME = 100  # and of an anchor or a title
 _SCALE = 400  # stores a unit vector's components, which seldom pass 0.3, in a byte each
-_ALL = slice(None)
 
 
 class Semantic(Learned):
     PRIOR = priors.SEMANTIC
     EVIDENCE = np.dtype([*FIELDS, ("meaning", "i1", DIMENSIONS)])
-    RELATIVE = (*Learned.RELATIVE, "means_wanted")
+    RELATIVE = (*Learned.RELATIVE, "means_wanted", "means_seeds")
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._embed = shared_embedder().embed
-        query, *examples = self._embed(
-            [context.topic.query, *(text[:_LEAD] for text in context.topic.examples)]
-        )
-        self._examples = examples
-        self._topic = _unit(query + _unit(np.sum([0 * query, *examples], axis=0)))
+        query = self._embed([context.topic.query])[0]
+        self._examples = self._embed([text[:_LEAD] for text in context.topic.examples])
+        self._topic = _unit(query + _unit(self._examples.sum(0)))
 
     def start_models(self) -> list[Model]:
-        self._pages, self._anchors = Centroids(DIMENSIONS), Centroids(DIMENSIONS)
+        means = [Mean(DIMENSIONS) for _ in range(4)]
+        self._good_pages, self._seed_titles, self._good_anchors, self._all_anchors = means
         self._by_anchor = Ridge(DIMENSIONS, penalty=1)
         for example in self._examples:
-            self._pages.learn(_ALL, example, min(1, 5 / len(self._examples)))
-        self._pages.refresh()
-        return [*super().start_models(), self._pages, self._anchors, self._by_anchor]
+            self._good_pages.learn(example, min(1, 5 / len(self._examples)))
+        self._good_anchors.learn(self._topic, 0.5)
+        return [*super().start_models(), *means, self._by_anchor]
 
     def page_features(self, visit: Visit, lesson: Lesson) -> Features:
+        title = visit.document.title[:_NAME]
         (meaning,) = self._embed([f"{visit.document.title}. {visit.document.content[:_LEAD]}"])
-        lesson.meaning = meaning.astype("<f4").tobytes()
+        lesson.vectors["page"] = _packed(meaning)
+        if not visit.entry.depth:
+            lesson.vectors["seed_title"] = _packed(self._embed([title])[0])
         return super().page_features(visit, lesson) | {
             "means_topic": 2 * meaning @ self._topic,
-            "means_wanted": 2 * self._pages.likeness(_ALL, meaning),
+            "means_wanted": 2 * meaning @ _unit(self._good_pages.value),
+            "means_seeds": 3 * meaning @ self._seed_titles.value,
         }
 
-    def observe(self, sighting: Sighting, evidence: Evidence) -> np.ndarray:
-        renamed = super().observe(sighting, evidence)
+    def observe(self, sighting: Sighting, evidence: Evidence, lesson: Lesson) -> np.ndarray:
+        renamed = super().observe(sighting, evidence, lesson)
         links = [sighting.visit.links[place][0] for place in sighting.places[renamed]]
-        meanings = sighting.visit.trust * self._embed([anchor_of(link)[:100] for link in links])
+        meanings = sighting.visit.trust * self._embed([anchor_of(link)[:_NAME] for link in links])
         evidence["meaning"][renamed] = (meanings * _SCALE).round().clip(-127, 127)
+        if links:
+            lesson.vectors["new_anchors"] = _packed(np.append(meanings.mean(0), len(links)))
         return renamed
 
     def link_features(self, evidence: Evidence) -> Features:
         meanings = _meanings(evidence)
+        good, crowd = self._good_anchors.value, self._all_anchors.value
         return super().link_features(evidence) | {
             "means_topic": 2 * meanings @ self._topic,
-            "means_good_anchors": 2 * self._anchors.likeness(_ALL, meanings),
+            "means_seeds": 3 * meanings @ self._seed_titles.value,
+            "means_good_anchors": 2 * meanings @ _unit(good),
+            # Broad terms are near everything. This direction leaves out what all anchors share.
+            "stands_out": 2 * meanings @ _unit(good - crowd),
             "learnt_anchors": 2 * self._by_anchor.predict(meanings),
         }
 
@@ -67,15 +76,22 @@ class Semantic(Learned):
         anchors = _meanings(evidence)
         self._by_anchor.learn(anchors, worths)
         for anchor, worth in zip(anchors, worths.tolist(), strict=True):
-            self._anchors.learn(_ALL, anchor, worth**2)
+            self._good_anchors.learn(anchor, worth**2)
         for lesson in lessons:
-            if lesson.meaning:
-                meaning = np.frombuffer(lesson.meaning, "<f4")
-                self._pages.learn(_ALL, meaning, lesson.wanted)
+            vectors = {name: np.frombuffer(each, "<f4") for name, each in lesson.vectors.items()}
+            for name, mean in (("page", self._good_pages), ("seed_title", self._seed_titles)):
+                if name in vectors:
+                    mean.learn(vectors[name], lesson.wanted)
+            if (new := vectors.get("new_anchors")) is not None:
+                self._all_anchors.learn(new[:-1], float(new[-1]))
 
 
 def _meanings(evidence: Evidence) -> Vector:
     return evidence["meaning"].astype(np.float32) / _SCALE
+
+
+def _packed(vector: Vector) -> bytes:
+    return vector.astype("<f4").tobytes()
 
 
 def _unit(vector: Vector) -> Vector:
