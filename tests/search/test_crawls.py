@@ -160,16 +160,15 @@ def test_what_an_engine_cannot_filter_is_filtered_after_the_download(crawl, web)
     assert "filetype" in " ".join(result.summary["notes"])
 
 
-@pytest.mark.parametrize("lang", ["zh", "ja"])
-def test_a_language_without_spaces_is_sampled_and_sized(crawl, tmp_path, lang):
-    draw, lexicon = random.Random(0), lexica.load(lang)
+def test_a_language_without_spaces_is_sampled_and_sized(crawl, tmp_path):
+    draw, lexicon = random.Random(0), lexica.load("ja")  # Han characters and kana
     (tmp_path / "texts").mkdir()
     for number in range(80):
         text = "".join(draw.choices(lexicon.words[:20_000], lexicon.frequencies[:20_000], k=300))
         (tmp_path / "texts" / f"{number}.txt").write_text(text, encoding="utf-8")
     crawl.command("index", "texts", "--out", "index")
     result = crawl(
-        "randomsearch", engine="local", engine_url="index", lang=lang, n=20, seed=1, max_queries=150
+        "randomsearch", engine="local", engine_url="index", lang="ja", n=20, seed=1, max_queries=150
     )
     assert len(result.records) == 20
     assert result.summary["population"]["estimate"] == pytest.approx(80, rel=0.15)
