@@ -97,7 +97,9 @@ def refit(prior: Prior, notes: Notes) -> Prior:
     """Go half way. The notes show mostly the errors of the last weights, so a full step swings."""
 
     def halfway(old, fit):
-        return {name: round((old[name] + new) / 2, 2) for name, new in fit(notes, list(old)).items()}
+        return {
+            name: round((old[name] + new) / 2, 2) for name, new in fit(notes, list(old)).items()
+        }
 
     return Prior(
         match=halfway(prior.match, fit_pages),

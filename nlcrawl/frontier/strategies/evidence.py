@@ -11,12 +11,15 @@ from nlcrawl.frontier.protocol import Entry
 from nlcrawl.frontier.strategies.base import Visit
 from nlcrawl.frontier.strategies.models import Centroids, Tokens
 from nlcrawl.frontier.strategies.text import anchor_of
-from nlcrawl.frontier.strategies.vocabulary import Codes, Vocabulary, code_rows, codes_of
+from nlcrawl.frontier.strategies.vocabulary import (
+    WORD_SLOTS,
+    Codes,
+    Vocabulary,
+    code_rows,
+    codes_of,
+)
 
 Evidence = NDArray[np.void]
-
-WORD_SLOTS = 1 << 16
-"""The size of a centroid of words."""
 
 AVERAGED = (
     "topic_nearby",
@@ -55,6 +58,22 @@ _WORD_SALTS = np.array([1] * _NAME_WORDS + [2, 3, 4, 5])
 _URL_SALTS = np.array([6] * _URL_WORDS + [7])
 _PLACE_SALTS = np.array([8, 9, 10, 11])
 _BLOCK_SHIFTS, _BLOCK_SIZES = np.array([0, 0, 0, 2]), np.array([1 << 30, 16, 4, 4])
+
+
+_OUTCOME = np.dtype([("worth", "<f4"), ("votes", "<f4")])
+_NO_OUTCOME = np.array((np.nan, 0), _OUTCOME).tobytes()
+
+
+def write_outcome(entry: Entry, worth: float, votes: float) -> None:
+    """Once a page is fetched, this takes the place of its evidence."""
+    entry.notes = np.array((worth, votes), _OUTCOME).tobytes()
+
+
+def read_outcomes(entries: Sequence[Entry]) -> NDArray[np.void]:
+    """An entry that has given no page has a worth of NaN."""
+    notes = [entry.notes or b"" for entry in entries]
+    known = [each if len(each) == _OUTCOME.itemsize else _NO_OUTCOME for each in notes]
+    return np.frombuffer(b"".join(known), _OUTCOME)
 
 
 def read(entries: Sequence[Entry], dtype: np.dtype) -> Evidence:
@@ -160,8 +179,8 @@ class Sighting:
     def _mentions(self, name: Codes) -> NDArray:
         """How often the linking page uses the anchor's least used word."""
         counts = np.bincount(codes_of(self.visit.bag.hashes) % 8192, self.visit.bag.counts, 8192)
-        counts[0] = np.inf
-        return np.log1p(np.where(name[:, 0] > 0, counts[name % 8192].min(1), 0).clip(0, 1000)) / 2
+        counts[0] = 1000  # no word, so never the least used
+        return np.log1p(np.where(name[:, 0] > 0, counts[name % 8192].min(1), 0)) / 2
 
     def _beside(self) -> NDArray:
         """How the fetched targets of the neighbouring links turned out."""

@@ -8,7 +8,6 @@ weighs the evidence of its links and what the models make of it, by the weights 
 import math
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -18,26 +17,11 @@ from nlcrawl.frontier.protocol import Entry, Status
 from nlcrawl.frontier.strategies import evidence as records
 from nlcrawl.frontier.strategies import models, priors
 from nlcrawl.frontier.strategies.base import Context, Strategy, Visit
-from nlcrawl.frontier.strategies.evidence import AVERAGED, WORD_SLOTS, Evidence, Sighting
+from nlcrawl.frontier.strategies.evidence import Evidence, Sighting
+from nlcrawl.frontier.strategies.features import TRAITS, Features, describe, place_tokens, traits
 from nlcrawl.frontier.strategies.models import Centroids, Model, Ridge, Tokens, Vector
 from nlcrawl.frontier.strategies.notes import Memo
-from nlcrawl.frontier.strategies.vocabulary import Codes, Vocabulary, codes_of
-
-Features = dict[str, Any]
-
-_OUTCOME = np.dtype([("worth", "<f4"), ("votes", "<f4")])
-"""What takes the place of the evidence in the notes of a fetched page."""
-
-_TRAITS = (
-    "links",
-    "mean_vote",
-    "rarity",
-    "capital",
-    "words",
-    "earliness",
-    "loneliness",
-    "topic_nearby",
-)
+from nlcrawl.frontier.strategies.vocabulary import WORD_SLOTS, Vocabulary
 
 
 class Lesson(msgspec.Struct, array_like=True):
@@ -81,7 +65,6 @@ class Learned(Strategy):
     RELATIVE: tuple[str, ...] = ("like_wanted",)
     TUNNEL = 0.3
     """The share of its best parent's vote that even a worthless page passes on."""
-    PAGE_WORDS = 300
     YOUTH = 256
     """For this many pages each lesson matters much, and no work is spared."""
     LONGEST_INTERVAL = 128
@@ -97,17 +80,17 @@ class Learned(Strategy):
     def start_models(self) -> list[Model]:
         """The models as they are before the first page."""
         self._words = Centroids(WORD_SLOTS)
-        self._traits = Ridge(1 + len(_TRAITS), penalty=4)
+        self._traits = Ridge(1 + len(TRAITS), penalty=4)
         self._tokens = Tokens()
         examples = self.context.topic.examples
         for text in examples:
-            self._words.learn(*self._vector(Bag.of(text)), min(1, 5 / len(examples)))
+            self._words.learn(*self.vocabulary.vector(Bag.of(text)), min(1, 5 / len(examples)))
         self._words.refresh()
         return [self._words, self._traits, self._tokens]
 
     def visit(self, visit: Visit) -> None:
         progress = self._catch_up()
-        outcomes = np.frombuffer(b"".join(map(_outcome, visit.links)), _OUTCOME)
+        outcomes = records.read_outcomes([target for _, target in visit.links])
         places = [
             n for n, (_, to) in enumerate(visit.links) if to.status != Status.DONE and to.depth
         ]
@@ -140,7 +123,7 @@ class Learned(Strategy):
                 target.score = score
         records.write(targets, evidence)
         self._keep(lesson)
-        visit.entry.notes = np.array((lesson.worth, own["votes"]), _OUTCOME).tobytes()
+        records.write_outcome(visit.entry, lesson.worth, own["votes"])
 
     def settle(self, entry: Entry, failed: bool) -> None:
         progress = self._catch_up()
@@ -158,7 +141,7 @@ class Learned(Strategy):
     def page_features(self, visit: Visit, lesson: Lesson) -> Features:
         """What a page is judged by. This also gives the lesson the page's vector."""
         bag, vocabulary = visit.bag, self.vocabulary
-        slots, values = self._vector(bag)
+        slots, values = vocabulary.vector(bag)
         lesson.slots, lesson.values = slots.astype("<u2").tobytes(), values.astype("<f4").tobytes()
         counts, length = vocabulary.term_counts(bag), int(bag.counts.sum())
         lead = f"{visit.document.title} {visit.document.content[:650]}"
@@ -181,69 +164,34 @@ class Learned(Strategy):
 
     def link_features(self, evidence: Evidence) -> Features:
         """What URLs are scored by: an array for each feature."""
-        features = self._describe(evidence)
+        features = describe(evidence, self.vocabulary)
         name = evidence["name"]
         return features | {
             "name_in_centroid": 5 * (self._words.contrast(name % WORD_SLOTS) * (name > 0)).max(1),
             "rare_mentions": features["mentions"] * (features["rarity"] + 1),
-            "learnt_traits": self._traits.predict(_traits(features)),
+            "learnt_traits": self._traits.predict(traits(features)),
             "learnt_words": self._tokens.predict(evidence["word_tokens"]),
             "learnt_urls": self._tokens.predict(evidence["url_tokens"]),
-            "learnt_places": self._tokens.predict(_place_tokens(evidence)),
+            "learnt_places": self._tokens.predict(place_tokens(evidence)),
         }
 
     def learn(self, lessons: Sequence[Lesson], evidence: Evidence, worths: Vector) -> None:
         """`evidence` and `worths` are those of the lessons that were reached by a link."""
         for lesson in lessons:
             if lesson.slots:
-                slots, values = (
-                    np.frombuffer(lesson.slots, "<u2"),
-                    np.frombuffer(lesson.values, "<f4"),
-                )
+                slots = np.frombuffer(lesson.slots, "<u2")
+                values = np.frombuffer(lesson.values, "<f4")
                 self._words.learn(slots, values, lesson.wanted, (1 - lesson.worth) ** 2)
-        self._traits.learn(_traits(self._describe(evidence)), worths)
+        self._traits.learn(traits(describe(evidence, self.vocabulary)), worths)
         tokens = np.hstack(
-            (evidence["word_tokens"], evidence["url_tokens"], _place_tokens(evidence))
+            (evidence["word_tokens"], evidence["url_tokens"], place_tokens(evidence))
         )
         self._tokens.learn(tokens, worths - self._progress.value.mean_worth)
-
-    def _describe(self, evidence: Evidence) -> Features:
-        links, votes = np.maximum(evidence["links"], 1), evidence["votes"]
-        rarities = self.vocabulary.rarity[evidence["name"]]
-        words = np.count_nonzero(evidence["name"], axis=1)
-        features = dict(zip(AVERAGED, evidence["sums"].T / links, strict=True))
-        features["capital"] = 1.5 * (features["capital"] - 0.5) * (words > 0)
-        return features | {
-            "links": np.log(links) / 2,
-            "one_link": links == 1,
-            "votes": np.log(votes + 0.1),
-            "votes_against": np.log1p(np.maximum(links - votes, 0)),
-            "mean_vote": 2 * votes / links - 1,
-            "topic_in_anchor": evidence["topic_in_anchor"],
-            "topic_in_url": evidence["topic_in_url"],
-            "words": np.log(np.maximum(words, 1)),
-            "rarity": rarities.sum(1) / np.maximum(words, 1) / 3 - 1,
-            "rarest": np.minimum(rarities.max(1), 6.5) / 5,
-        }
 
     def _scores(self, evidence: Evidence) -> np.ndarray:
         features, weights = self.link_features(evidence), self.PRIOR.link
         scores = np.fromiter(weights.values(), float) @ np.array([features[n] for n in weights])
         return scores.round(5)  # equal evidence then scores the same in a batch of any size
-
-    def _vector(self, bag: Bag) -> tuple[Codes, Vector]:
-        """A page's heaviest words by TF-IDF, at unit length."""
-        codes = codes_of(bag.hashes)
-        values = (1 + np.log(bag.counts, dtype=np.float32)) * self.vocabulary.rarity[codes]
-        if len(values) > self.PAGE_WORDS:
-            heavy = np.flatnonzero(
-                values > np.partition(values, -self.PAGE_WORDS)[-self.PAGE_WORDS] - 1e-6
-            )
-            codes, values = (
-                codes[heavy[: 2 * self.PAGE_WORDS]],
-                values[heavy[: 2 * self.PAGE_WORDS]],
-            )
-        return codes % WORD_SLOTS, values / (math.sqrt(values @ values) or 1)
 
     def _catch_up(self) -> _Progress:
         progress = self._progress.value
@@ -299,30 +247,11 @@ class Learned(Strategy):
         bar = np.partition(scores, -contenders)[-contenders]
         changed = []
         for entry, score in zip(waiting, scores.tolist(), strict=True):
-            if score != entry.score and (
-                max(score, entry.score) >= bar or abs(score - entry.score) > 1
-            ):
+            matters = max(score, entry.score) >= bar or abs(score - entry.score) > 1
+            if matters and score != entry.score:
                 entry.score = score
                 changed.append(entry)
         queue.save(changed)
-
-
-_UNKNOWN = np.array((np.nan, 0), _OUTCOME).tobytes()
-
-
-def _outcome(pair: tuple[object, Entry]) -> bytes:
-    notes = pair[1].notes
-    return notes if notes and len(notes) == len(_UNKNOWN) else _UNKNOWN
-
-
-def _traits(features: Features) -> Vector:
-    rows = [features[name] for name in _TRAITS]
-    return np.array([np.ones(len(rows[0])), *rows], np.float32).T
-
-
-def _place_tokens(evidence: Evidence) -> np.ndarray:
-    tokens = evidence["place_tokens"]
-    return tokens.reshape(len(tokens), math.prod(tokens.shape[1:]))
 
 
 def _weigh(features: Features, weights: Mapping[str, float]) -> float:

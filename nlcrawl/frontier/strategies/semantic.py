@@ -8,7 +8,8 @@ from nlcrawl.frontier.strategies import priors
 from nlcrawl.frontier.strategies.base import Context, Visit
 from nlcrawl.frontier.strategies.embedding import DIMENSIONS, shared_embedder
 from nlcrawl.frontier.strategies.evidence import FIELDS, Evidence, Sighting
-from nlcrawl.frontier.strategies.learned import Features, Learned, Lesson
+from nlcrawl.frontier.strategies.features import Features
+from nlcrawl.frontier.strategies.learned import Learned, Lesson
 from nlcrawl.frontier.strategies.models import Mean, Model, Ridge, Vector
 from nlcrawl.frontier.strategies.text import anchor_of
 

@@ -16,7 +16,11 @@ from nlcrawl.frontier.strategies.topic import topic_words, word_frequencies
 Codes = NDArray[np.intp]
 """Words, by the low bits of their hashes. 0 is no word."""
 
+WORD_SLOTS = 1 << 16
+"""The size of a centroid of words."""
+
 _CODES = 1 << 20
+_VECTOR_WORDS = 300
 _UNLISTED = 5e-7  # the frequency taken for a word that wordfreq's list lacks
 _NUMBER = 3e-4  # and for a small number or a year, which it lists only as a pattern
 _PAGE_WORDS = 1000
@@ -77,6 +81,16 @@ class Vocabulary:
     def term_counts(self, bag: Bag) -> NDArray:
         """How often each of the topic's words occurs, in any form."""
         return np.bincount(self._form_of, bag.counts_of(self._hashes), len(self.weights))
+
+    def vector(self, bag: Bag) -> tuple[Codes, NDArray[np.float32]]:
+        """A page's heaviest words by TF-IDF: their slots, and their weights at unit length."""
+        codes = codes_of(bag.hashes)
+        values = (1 + np.log(bag.counts, dtype=np.float32)) * self.rarity[codes]
+        if len(values) > _VECTOR_WORDS:
+            least = np.partition(values, -_VECTOR_WORDS)[-_VECTOR_WORDS]
+            heavy = np.flatnonzero(values > least - 1e-6)[: 2 * _VECTOR_WORDS]  # with the ties
+            codes, values = codes[heavy], values[heavy]
+        return codes % WORD_SLOTS, values / (math.sqrt(values @ values) or 1)
 
     def share_in(self, text: str) -> float:
         """How much of the topic's weight lies in words that a short text has."""
