@@ -44,7 +44,7 @@ class Aliases:
             return True
 
         trusted = all(step.trusted for step in steps)
-        unchecked = page.agreement < (1 if trusted and page.passed_over else CONFIRMED)
+        unchecked = page.agreement < CONFIRMED
         is_check = unchecked and page.check in (0, entry.id)
         if unchecked and trusted and not (is_check or entry.tier or page.passed_over):
             is_check = page.passed_over = True  # the first value is the likeliest to be a default
@@ -86,7 +86,8 @@ class Aliases:
             fetched = self._frontier.get([page.first])[page.first].status == Status.DONE
             hidden = self._pages.hidden(key)
             if not fetched or not all(self._stands(entry, key, page) for entry, _ in hidden):
-                page.first, page.check = page.first if fetched else 0, 0
+                page.first = page.first if fetched else 0
+                page.check, page.passed_over = 0, False
                 self._pages.restore(key)
                 restored = True
             self._pages.flush()  # keeps the cache small
@@ -129,6 +130,6 @@ class Aliases:
             return False
         return all(
             step.value_is_harmless
-            and page.agreement >= (min(step.tally.failed, 1) if step.trusted else CONFIRMED)
+            and (page.agreement >= CONFIRMED or (step.trusted and not step.tally.failed))
             for step in steps
         )

@@ -8,6 +8,7 @@ from nlcrawl.guards.ledger import Ledger
 from nlcrawl.state import State
 
 _MIN_LINKS, _MAX_LINKS = 10, 2000
+_MIN_LINKS_TO_WIDEN = 30
 _INSIDE = 0.8
 """The least share of a member's links that stay in the circle."""
 _COVER = 0.3
@@ -63,14 +64,21 @@ class Farms:
         circles = self._recent.edit("").circles
         page = visit.entry.id
         targets = {target.id for _, target in visit.links}
+        # The pages of a manual's chapter cite each other too, but mostly link to the menu and to
+        # other pages that are long done.
+        promotes = len(visit.pending()) >= max(_MIN_LINKS, _PENDING * len(targets))
         for place, circle in enumerate(circles):
-            least = max(_INSIDE * len(targets), _COVER * len(circle.members))
-            if page in circle.members and len(targets & circle.members) >= least:
-                # The pages of a manual's chapter cite each other too, but mostly link to the menu
-                # and to other pages that are long done.
-                circle.echoes += len(visit.pending()) >= max(_MIN_LINKS, _PENDING * len(targets))
-                circles.insert(0, circles.pop(place))
-                return circle
+            if page not in circle.members or len(targets) < _COVER * len(circle.members):
+                continue
+            inside = len(targets & circle.members) / len(targets)
+            if inside >= _INSIDE:
+                circle.echoes += promotes
+            elif promotes and inside >= _COVER and len(targets) >= _MIN_LINKS_TO_WIDEN:
+                circle.members |= targets  # the first page linked to only part of the group
+            else:
+                continue
+            circles.insert(0, circles.pop(place))
+            return circle
         circles.insert(0, _Circle(targets | {page}, has_seed=not visit.entry.depth))
         del circles[_CIRCLES:]
         return circles[0]

@@ -56,6 +56,7 @@ class Learner:
         repeats = explained or original == page.original or (text != "" and text == page.text)
         if repeats and (not changed or all(map(self._books.steps, _new_urls(visit)))):
             _credit(visit, page, tested)
+            page.agreement += was_check and page.passed_over
             return True
         if tested and (repeats or original is None):  # a copy of a third page is not their fault
             self._blame(visit, other, min(tested, key=lambda step: step.tally.passed))

@@ -32,7 +32,7 @@ class Page(msgspec.Struct, array_like=True, gc=False):
     """A digest of its text if that is short, else empty. None if it came before the rule."""
     agreement: int = 0
     """Two values that agree confirm the page. A value that agrees with the bare address counts
-    only 1: it may be the default."""
+    only 1 if it was the first one met: it may be the default."""
     distinct: bool = False
     """Two addresses gave different pages, or one failed. Every address is fetched."""
     hidden: int = 0

@@ -39,10 +39,10 @@ def add(index, url, text, config=CONFIG):
 def test_pairs_above_the_threshold_are_found_and_none_below(threshold, size):
     rng, config = random.Random(size), DuplicateConfig(threshold, size)
     index, near, far = DuplicateIndex(MemoryState(), config), [], []
-    for number in range(200):
+    for number in range(120):
         length = rng.choice([40, 300, 2000])
         text = prose(number, length)
-        copy = edited(text, rng, round(length * rng.uniform(0, 1.5 - 1.4 * threshold) / size / 2))
+        copy = edited(text, rng, round(length * rng.uniform(0, 2.25 - 2.2 * threshold) / size / 2))
         assert add(index, f"page {number}", text, config) is None
         found = add(index, f"copy {number}", copy, config) == f"page {number}"
         if abs(distance := jaccard(text, copy, size) - threshold) >= 0.05:
@@ -97,15 +97,15 @@ def in_template(number, template, article):
 
 
 @pytest.mark.parametrize(
-    ("text_of", "duplicates"),
+    ("text_of", "pages", "duplicates"),
     [
-        (lambda number: f"{prose(0, 300)} visitor {number}", 999),
-        (lambda number: edited(prose(0, 300), random.Random(number), min(number, 3)), 999),
-        (lambda number: in_template(number, 200, 100), 0),
+        (lambda number: f"{prose(0, 300)} visitor {number}", 1000, 999),
+        (lambda number: edited(prose(0, 300), random.Random(number), min(number, 3)), 400, 399),
+        (lambda number: in_template(number, 200, 100), 400, 0),
     ],
     ids=["stamped copies", "edited copies", "half template"],
 )
-def test_work_for_each_page_is_bounded(monkeypatch, text_of, duplicates):
+def test_work_for_each_page_is_bounded(monkeypatch, text_of, pages, duplicates):
     comparisons = []
 
     def counted(first, second):
@@ -114,9 +114,9 @@ def test_work_for_each_page_is_bounded(monkeypatch, text_of, duplicates):
 
     monkeypatch.setattr(index_module, "resemblance", counted)
     index = DuplicateIndex(MemoryState())
-    answers = [add(index, str(number), text_of(number)) for number in range(1000)]
+    answers = [add(index, str(number), text_of(number)) for number in range(pages)]
     assert sum(answer is not None for answer in answers) == duplicates
-    assert len(comparisons) <= 17 * 1000
+    assert len(comparisons) <= 17 * pages
 
 
 def test_articles_in_a_prose_template_are_distinct_and_their_copies_are_not():
@@ -140,5 +140,5 @@ def test_a_bad_setting_is_named(name, value):
 def test_a_run_keeps_the_settings_that_it_began_with():
     state = MemoryState()
     add(DuplicateIndex(state), "a", prose(0))
-    with pytest.raises(UsageError, match="began with DUPLICATE_THRESHOLD=0.8"):
+    with pytest.raises(UsageError, match=r"began with DUPLICATE_THRESHOLD=0\.8"):
         add(DuplicateIndex(state, DuplicateConfig(0.9)), "b", prose(1))

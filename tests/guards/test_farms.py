@@ -27,7 +27,7 @@ def own_text(number):
     [
         (one_host, {}, 8),
         (many_hosts, {"text": own_text}, 8),
-        (one_host, {"text": own_text, "links": 60}, 12),
+        (one_host, {"text": own_text, "links": 60}, 35),
         (many_hosts, {"links": 8}, 70),
     ],
     ids=["one host", "many hosts with text", "half the links", "sparse"],

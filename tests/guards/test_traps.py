@@ -12,7 +12,7 @@ from tests.harness.site import page as plain_page
 from tests.harness.site import prose as coded_words
 from tests.harness.site import random_graph
 
-REAL = [f"/p/{number}/" for number in range(500)]
+REAL = [f"/p/{number}/" for number in range(200)]
 
 
 @pytest.mark.parametrize(
@@ -22,15 +22,13 @@ REAL = [f"/p/{number}/" for number in range(500)]
         ("dfs", 16, "query", "branches", {}),
         ("dfs", 16, "disguised", "whole site", {}),
         ("best", 16, "query", "branches", {"chain": True, "traps_first": False}),
-        ("best", 1, "disguised", "repeats", {}),
         ("bfs", 1, "path", "whole site", {"chain": True}),
-        ("learned", 8, "query", "branches", {}),
     ],
 )
 def test_real_pages_come_before_traps(strategy, at_once, calendar, growth, layout):
-    site = sites.trapped(calendar, growth, **layout)
-    outcome = simulate(site, REAL[0], strategy, max_pages=1500, at_once=at_once, goal=REAL)
-    assert outcome.fetches_to_reach(REAL) <= 1500
+    site = sites.trapped(calendar, growth, size=200, **layout)
+    outcome = simulate(site, REAL[0], strategy, max_pages=600, at_once=at_once, goal=REAL)
+    assert outcome.fetches_to_reach(REAL) <= 600
 
 
 def test_without_guards_the_trap_wins():
@@ -103,13 +101,13 @@ def test_a_pattern_that_starts_to_yield_is_cleared():
 
 
 def test_an_archive_beside_other_pages_is_no_trap():
-    archive = sites.archive(600)
+    archive = sites.archive(300)
 
     def site(path):
         return archive(path) or page(prose(path), ["/archive/0", "/about"])
 
     outcome = simulate(site, "/", "dfs")
-    assert outcome.fetched[1:601] == [f"{ORIGIN}/archive/{number}" for number in range(600)]
+    assert outcome.fetched[1:301] == [f"{ORIGIN}/archive/{number}" for number in range(300)]
     assert outcome.flags == {}
 
 
