@@ -89,7 +89,7 @@ class Traps:
         debt = self._charge(visit, origin, patterns, loss, barren=barren)
         if barren and debt >= _BESIDE_A_TRAP and self._rich_pages() >= _RICH_PAGES:
             visit.trust = 0.0
-        return "trap" if barren and self._trap_of(entry) else None
+        return "trap" if self._trap_of(entry) else None
 
     def flush(self) -> None:
         self._sites.flush()
