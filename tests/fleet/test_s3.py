@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 import pytest
 from botocore.exceptions import BotoCoreError, ClientError
@@ -27,7 +28,8 @@ def s3(tmp_path):
     command += [f"-s3.port={port}", "-s3.port.iceberg=0", f"-s3.config={folder / 's3.json'}"]
     command += ["-master.volumeSizeLimitMB=16", "-volume.max=32", "-volume.minFreeSpace=0"]
     command += [f"-{part}.port={free_port()}" for part in ("master", "volume", "filer")]
-    command += [f"-{part}.port.grpc={free_port()}" for part in ("master", "volume", "filer", "s3")]
+    grpc_ports = {part: free_port() for part in ("master", "volume", "filer", "s3")}
+    command += [f"-{part}.port.grpc={number}" for part, number in grpc_ports.items()]
     command += [f"-{part}.localSocket={part}.sock" for part in ("filer", "s3")]
     server = Server(command, port, tmp_path / "weed.log", cwd=folder)
     try:
@@ -37,6 +39,8 @@ def s3(tmp_path):
         yield client
     finally:
         server.kill()
+        for part, number in grpc_ports.items():  # it has no option to put these elsewhere
+            Path(f"/tmp/seaweedfs-{part}-grpc-{number}.sock").unlink(missing_ok=True)
 
 
 def make_bucket(client):
