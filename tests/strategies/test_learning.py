@@ -51,7 +51,7 @@ def test_passes_through_poor_pages_that_hang_from_a_good_one(name):
     junk = {f"j{n}": sheet(TAXES, f"j{2 * n}", f"j{2 * n + 1}") for n in range(1, 200)}
     way = {"a": sheet(BIRDS, "b"), "b": sheet(TAXES, "c"), "c": sheet(TAXES, "d")}
     web = site({"start": sheet(TAXES, "j1", "a"), **junk, **way, "d": sheet(BIRDS)})
-    assert url("d") in web.order(name, query=QUERY, max_pages=40)
+    assert url("d") in web.order(name, query=QUERY, max_pages=20)
 
 
 @learners

@@ -42,7 +42,7 @@ _CONTEXT_WORDS = 10
 FIELDS: list[tuple] = [
     ("links", "<f4"),
     ("votes", "<f4"),  # the sum of the linking pages' worth
-    ("best_vote", "<f4"),
+    ("lineage", "<f4"),  # the best ancestor's worth, which fades with each page between
     ("topic_in_anchor", "<f4"),
     ("topic_in_url", "<f4"),
     ("sums", "<f4", len(AVERAGED)),
@@ -96,7 +96,6 @@ def add_vote(evidence: Evidence, vote: float) -> None:
 def _count(evidence: Evidence, vote: float) -> None:
     evidence["links"] += 1
     evidence["votes"] += vote
-    evidence["best_vote"] = np.maximum(evidence["best_vote"], vote)
 
 
 @dataclass(frozen=True, slots=True)

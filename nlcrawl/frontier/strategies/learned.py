@@ -63,8 +63,11 @@ class Learned(Strategy):
     PRIOR = priors.LEARNED
     EVIDENCE = np.dtype(records.FIELDS)
     RELATIVE: tuple[str, ...] = ("like_wanted",)
-    TUNNEL = 0.3
-    """The share of its best parent's vote that even a worthless page passes on."""
+    TUNNEL = 0.6
+    """The share of its lineage that even a worthless page passes on."""
+    LINEAGE_BONUS = 1.5
+    """For a URL within about three pages of a good one. It orders what is left when the good
+    links have run out, which is too seldom the case on the tuning topics to be fitted."""
     YOUTH = 256
     """For this many pages each lesson matters much, and no work is spared."""
     LONGEST_INTERVAL = 128
@@ -112,7 +115,9 @@ class Learned(Strategy):
         # A page shapes the topic only as far as it matches the user's own, so that cannot drift.
         lesson.wanted = lesson.worth * _logistic(match)
 
-        vote = max(lesson.worth, visit.trust * self.TUNNEL * float(own["best_vote"]))
+        inherited = visit.trust * self.TUNNEL * float(own["lineage"])
+        evidence["lineage"] = np.maximum(evidence["lineage"], max(lesson.worth, inherited))
+        vote = max(lesson.worth, inherited / 2)
         if progress.pages >= self.YOUTH and vote < 0.5 and evidence["links"].all():
             # Reading links is most of the cost, and a poor page has little to add on known URLs.
             records.add_vote(evidence, vote)
@@ -191,6 +196,7 @@ class Learned(Strategy):
     def _scores(self, evidence: Evidence) -> np.ndarray:
         features, weights = self.link_features(evidence), self.PRIOR.link
         scores = np.fromiter(weights.values(), float) @ np.array([features[n] for n in weights])
+        scores += self.LINEAGE_BONUS * np.minimum(5 * evidence["lineage"], 1)
         return scores.round(5)  # equal evidence then scores the same in a batch of any size
 
     def _catch_up(self) -> _Progress:
