@@ -147,8 +147,9 @@ def _findings(calibration: Calibration, n: int) -> list[str]:
             f"Error on the {len(calibration.held_out)} settings held out: a factor of {error:.2f} "
             f"at the median, {max(calibration.errors):.2f} at worst."
         )
-    requests = sum(results.requests for results in best.answers)
-    cost = math.ceil(n * requests / sum(bool(results.urls) for results in best.answers))
+    fruitful = 1 - best.share(Outcome.EMPTY)
+    queries = min(n / fruitful, best.setting.combinations)  # a query that comes up again is free
+    cost = math.ceil(queries * sum(r.requests for r in best.answers) / len(best.answers))
     first, last = best.setting.span
     lines.append(
         f"Expected cost of n={n:,} with -a method=nl -a words={best.setting.words} "

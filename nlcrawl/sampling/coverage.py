@@ -6,7 +6,7 @@ intersection, so |A| / |B| = P(in A | from B) / P(in B | from A).
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -149,7 +149,7 @@ def _ratio(above: Share | None, below: Share | None) -> dict[str, Any]:
 
 
 def _figures(share: Share | None) -> dict[str, float] | None:
-    return share and {"estimate": share.estimate, "low": share.low, "high": share.high}
+    return asdict(share) if share else None
 
 
 def _findings(

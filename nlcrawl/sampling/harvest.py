@@ -24,7 +24,6 @@ class Answer:
     query: Query
     urls: list[str]
     hits: int | None
-    overflowed: bool
 
 
 @dataclass(slots=True)
@@ -75,8 +74,7 @@ class Harvest:
                 self.dry_spell = 0
             for url in urls:
                 self.captures.setdefault(url, []).append(len(self.answers))
-            overflowed = results.outcome is Outcome.OVERFLOW
-            self.answers.append(Answer(number, query, urls, results.hits, overflowed))
+            self.answers.append(Answer(number, query, urls, results.hits))
         self.pool_is_spent = self._asked == len(self.pool.entries)
         self.out_of_queries = len(replies) < len(queries)
 

@@ -162,8 +162,9 @@ def _lists(harvest: Harvest, finds: Sequence[Find]) -> tuple[Ints, Ints]:
 
 
 def _stemmer(lang: str) -> Callable[[Sequence[str]], list[str]] | None:
+    code = lang.replace("_", "-").partition("-")[0]
     try:
-        stem: Callable[[Sequence[str]], list[str]] = Stemmer.Stemmer(lang[:2].lower(), 0).stemWords
+        stem: Callable[[Sequence[str]], list[str]] = Stemmer.Stemmer(code, 0).stemWords
     except KeyError:
         return None
     return stem

@@ -8,6 +8,7 @@ each candidate's captures given that it became a candidate at all (Huggins, Biom
 the documents that were never seen are not needed to fit it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +29,7 @@ _LEAST_SPREAD = 0.4
 """Any narrower, and the normal would fall between the points above."""
 
 
-def _hats(values: Floats, knots: list[float]) -> Floats:
+def _hats(values: Floats, knots: Sequence[float]) -> Floats:
     """The basis of the piecewise linear curves with these knots."""
     return np.column_stack([np.interp(values, knots, row) for row in np.eye(len(knots))])
 

@@ -26,7 +26,6 @@ class Picker:
         self.world, self.plan = world, plan
         self.picks: list[Pick] = []
         self.facts: dict[str, Facts] = {}
-        self.tried = 0
         self.cap: str | None = None
         """The cap that ended the work."""
         self._draws = itertools.count()
@@ -70,7 +69,6 @@ class Picker:
                 self._keep(pick, Facts.of_url(pick.url))
             return
         candidates = self.world.download([pick.url for pick, _ in offered])
-        self.tried += len(candidates)
         for (pick, draw), candidate in zip(offered, candidates, strict=False):
             if candidate and accept(candidate, lot(self.plan.seed, "candidate", draw)):
                 self._keep(pick, Facts.of(candidate))

@@ -17,7 +17,8 @@ from nlcrawl.sampling.weighing import weigh
 from nlcrawl.sampling.world import Pick, Plan, Sample, World
 
 _SPAN = (1, 65_536)
-_FEWEST_QUERIES = 48
+_FEWEST_QUERIES, _FEWEST_FOR_A_MODEL = 48, 96
+"""The first will do for a scope that is nearly all listed, where the weights are near 1."""
 _CHOICE = 4
 """Candidates for each record. With fewer, too many are drawn for sure and keep uneven weights."""
 _NEARLY_ALL = 0.9
@@ -95,7 +96,7 @@ def _is_enough(harvest: Harvest) -> bool:
         return False
     usable = listed * len(harvest.finds) / len(harvest.tried) if harvest.tried else listed
     seen = listed / harvest.least_listed()
-    if usable < _CHOICE * n:
+    if usable < _CHOICE * n or len(harvest.answers) < _FEWEST_FOR_A_MODEL:
         return usable >= n and seen >= _NEARLY_ALL
     # A larger sample has a smaller random error, and so has less room for bias.
     needed = min(_NEARLY_ALL, 0.3 * math.log10(max(n, 10)) - 0.1)

@@ -49,9 +49,17 @@ def judge(harvest: Harvest, weighing: Weighing) -> Verdict:
     error = min(error, 10.0)  # with a handful of queries it can be absurd
     doubt = (total - listed) * (1 + weighing.spread)
     low = max(found, total / math.exp(_T95 * error) - _MAY_BE_FEWER * doubt)
+    high = total * math.exp(_T95 * error) + _MAY_BE_MORE * doubt
+    counted = _counted(harvest)
 
     notes = []
-    if harvest.plan.download and weighing.reach < _WORTH_A_WARNING:
+    if counted > high:
+        seen = listed / counted
+        notes.append(
+            f"The engine counts about {counted:,.0f} matches for one query, more than the weights "
+            "account for: the sample lacks some kinds of document."
+        )
+    elif harvest.plan.download and weighing.reach < _WORTH_A_WARNING:
         notes.append(
             f"About {1 - weighing.reach:.0%} of the documents seem to be listed for no word of "
             "this lexicon, since others outrank them. The weights let similar documents stand in "
@@ -59,9 +67,10 @@ def judge(harvest: Harvest, weighing: Weighing) -> Verdict:
         )
     has_recaptures = seen >= _LEAST_SEEN and error <= _MOST_ERROR
     has_queries = len(harvest.answers) >= _FEWEST_QUERIES
-    if has_recaptures and has_queries and weighing.reach >= _LEAST_REACH and harvest.plan.download:
-        high = total * math.exp(_T95 * error) + _MAY_BE_MORE * doubt
-        return Verdict(estimates.population(total, low, high), "full", seen, notes)
+    has_reach = weighing.reach >= _LEAST_REACH and counted <= high
+    if has_recaptures and has_queries and has_reach and harvest.plan.download:
+        population = estimates.population(max(total, counted), max(low, counted), high)
+        return Verdict(population, "full", seen, notes)
 
     correction = "slight" if seen < _BARELY_SEEN else "partial"
     if not harvest.plan.download:
@@ -74,13 +83,27 @@ def judge(harvest: Harvest, weighing: Weighing) -> Verdict:
         notes.append(_shortfall(harvest, seen))
     elif harvest.plan.download:
         notes.append("So the sample is only partly corrected, and the size is a lower bound.")
-    bound = max(found, min(low, _at_least(harvest)))
+    bound = max(found, counted, min(low, _at_least(harvest)))
     return Verdict(estimates.population_at_least(bound), correction, seen, notes)
+
+
+def _least_live_share(harvest: Harvest) -> float:
+    """Of the URLs listed, those that are distinct documents within the scope."""
+    return estimates.wilson(len(harvest.finds) / len(harvest.tried), len(harvest.tried))[0]
+
+
+def _counted(harvest: Harvest) -> float:
+    """The floor that the largest hit count sets, if counts are exact and keep to the scope."""
+    scope, capabilities = harvest.plan.scope, harvest.world.capabilities
+    needed = {name for name, used in (("filetype", scope.filetypes), ("site", scope.sites)) if used}
+    if capabilities.hit_counts != "exact" or not needed <= capabilities.operators:
+        return 0.0
+    return _least_live_share(harvest) * max(answer.hits or 0 for answer in harvest.answers)
 
 
 def _at_least(harvest: Harvest) -> float:
     """A bound that needs no model: Chao's, with the recaptures at the top of their range."""
-    live, _ = estimates.wilson(len(harvest.finds) / len(harvest.tried), len(harvest.tried))
+    live = _least_live_share(harvest)
     if len(harvest.answers) < FOLDS:
         return live * len(harvest.captures)
     times = np.bincount([len(places) for places in harvest.captures.values()], minlength=3)
@@ -106,12 +129,12 @@ def _shortfall(harvest: Harvest, seen: float) -> str:
         return (
             f"{cause} This lexicon is too small to do better: narrow the scope, or raise results."
         )
-    budget = f"max_queries={queries}"
+    budget = f"max_queries={queries} or more"
     if harvest.out_of_downloads:
         budget += f" and max_downloads={_round_up(2 * len(harvest.tried))}"
     if not harvest.out_of_queries:  # a sample of this size did not call for more
-        budget = f"a larger n with {budget}"
-    return f"{cause} At least {budget} would do better, as would a narrower scope."
+        budget += ", with a larger n,"
+    return f"{cause} A run with {budget} would do better, as would a narrower scope."
 
 
 def _round_up(number: float) -> int:

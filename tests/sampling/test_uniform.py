@@ -164,6 +164,19 @@ def test_a_large_corpus_gives_a_lower_bound_and_advice():
     assert "only partly corrected" in drawn.notes[-1] and "max_queries=" in drawn.notes[-1]
 
 
+def test_exact_hit_counts_expose_documents_that_are_never_listed():
+    class Burying(BlackBox):
+        def _answer(self, query):
+            results = super()._answer(query)
+            return replace(results, hits=3 * results.hits)
+
+    index = corpus(300)
+    drawn, _ = sample(index, 50, 200, world=Burying(index, 200, 500, hit_counts=True))
+    population = drawn.summary["population"]
+    assert population["lower_bound_only"] and 450 < population["low"] <= 900
+    assert "lacks some kinds of document" in drawn.notes[0]
+
+
 def test_without_downloads_it_says_what_it_cannot_correct():
     drawn, world = sample(corpus(2000), 100, 300, download=False)
     assert len(drawn.picks) == 100 and not world.downloaded
