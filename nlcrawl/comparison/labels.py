@@ -11,7 +11,7 @@ from nlcrawl.lists.tables import read_rows
 _PAGE_COLUMNS = ("url", "path", "page", "address", "link")
 _LABEL_COLUMNS = ("label", "labels", "relevant", "relevance", "wanted", "topic", "class")
 _YES, _NO = ("yes", "y", "true", "x", "relevant"), ("no", "n", "false", "irrelevant", "")
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _PAGE = re.compile(r"https?://.+|\S*/\S*|\S+\.(html?|php|pdf)", re.IGNORECASE)
 
 
@@ -21,8 +21,8 @@ class Labels:
     def __init__(self, pages: list[str]) -> None:
         self._pages = {_key(page) for page in pages}
 
-    def __contains__(self, url: str) -> bool:
-        url = unquote(url)
+    def __contains__(self, page: object) -> bool:
+        url = unquote(str(page))
         if url in self._pages:
             return True
         ends = (url[slash.end() :] for slash in re.finditer("/", url))
@@ -53,6 +53,9 @@ def read_labels(path: str, label: str = "") -> Labels:
     elif len(values) == 1 and _verdict(rows[0][1] or "yes") is not False:
         wanted = [page for page, _ in rows]
     elif unclear := sorted(value for value in values if _verdict(value) is None):
+        if any(_verdict(value) is not None for value in values - {""}):
+            page = next(page for page, value in rows if value == unclear[0])
+            raise UsageError(f"{path} says {unclear[0]!r} of {page}: make that 1 or 0.")
         raise UsageError(
             f"{path} has labels other than yes and no: choose one, as in -a label={unclear[0]!r}."
         )

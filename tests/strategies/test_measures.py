@@ -15,6 +15,7 @@ OWL, CAT, OWLET = (f"http://zoo.test/wiki/{name}.html" for name in ("%C3%96wl", 
         ("# wanted\nwiki/Öwl.html\n", ""),
         (f"url,relevant\n{OWL}#top,1\n{CAT},0\n", ""),
         (f"My labels\n\nRelevant;Note;URL\nyes;nice;{OWL}\nno;;{CAT}\n", ""),
+        (f"{OWL},1E+00\n{CAT},0E+00\n", ""),
         (f",url\n0,{OWL}\n", ""),
         (f"{OWL}\tx\n{CAT}\t\n", ""),
         (
@@ -37,6 +38,7 @@ def test_labels_as_people_write_them(tmp_path, content, label, encoding):
         (f"{OWL},Birds\n{CAT},Cats\n", "", "choose one"),
         (f"{OWL},Birds\n", "Brids", "Did you mean 'Birds'"),
         (f"{OWL},0\n", "", "marks no page"),
+        (f"{OWL},1\n{CAT},n/a\n", "", "says 'n/a' of .*Cat"),
     ],
 )
 def test_labels_that_cannot_be_used(tmp_path, content, label, words):

@@ -88,7 +88,7 @@ class Semantic(Learned):
 
 
 def _meanings(evidence: Evidence) -> Vector:
-    return evidence["meaning"].astype(np.float32) / _SCALE
+    return np.divide(evidence["meaning"], _SCALE, dtype=np.float32)
 
 
 def _packed(vector: Vector) -> bytes:
