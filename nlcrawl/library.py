@@ -2,19 +2,15 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from hashlib import sha256
 from itertools import islice
 
 from scrapy.utils.misc import load_object
 
-from nlcrawl.content.words import word_hashes
+from nlcrawl.duplicates import clusters
 from nlcrawl.duplicates.config import DuplicateConfig
-from nlcrawl.duplicates.index import DuplicateIndex
-from nlcrawl.duplicates.signature import sign
 from nlcrawl.errors import UsageError
 from nlcrawl.sampling.randomizer import fitted_span, random_words
 from nlcrawl.settings import LEXICON_LOADER
-from nlcrawl.state import MemoryState
 
 
 def draw_queries(
@@ -49,13 +45,5 @@ def find_duplicates(
     shingles is at least `threshold`. Empty texts repeat nothing. `texts` is read once, and no
     text is kept.
     """
-    config = DuplicateConfig(threshold)
-    index = DuplicateIndex(MemoryState(), config)
-    originals = {}
-    for name, text in texts.items() if isinstance(texts, Mapping) else texts:
-        if text.strip():
-            digest = sha256(text.encode(errors="surrogatepass")).hexdigest()
-            original = index.add(name, digest, sign(word_hashes(text), config))
-            if original is not None:
-                originals[name] = original
-    return originals
+    found = clusters.find_duplicates(texts, DuplicateConfig(threshold))
+    return {each.url: each.duplicate_of for cluster in found for each in cluster.duplicates}

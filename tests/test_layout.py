@@ -1,0 +1,45 @@
+"""Imports point one way, and the wheel holds all that the checkout does."""
+
+import ast
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PLUG_INS = ("spiders", "middlewares", "pipelines", "lexica")
+PURE = ("content", "duplicates", "frontier/strategies", "guards", "lists", "sampling")
+MACHINERY = ("scrapy", "twisted", "sqlite3", "pymongo", "redis", "nlcrawl.store", "nlcrawl.run")
+
+
+def imports(folder):
+    for file in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import):
+                yield from ((file, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield from ((file, f"{node.module}.{alias.name}") for alias in node.names)
+
+
+def offenders(folder, banned):
+    prefixes = tuple(f"{name}." for name in banned)
+    return [(file.name, name) for file, name in imports(folder) if f"{name}.".startswith(prefixes)]
+
+
+@pytest.mark.parametrize("folder", ["lexica", *(f"nlcrawl/{name}" for name in PURE)])
+def test_the_algorithms_know_neither_scrapy_nor_a_database(folder):
+    assert not offenders(folder, MACHINERY)
+
+
+@pytest.mark.parametrize("folder", ["nlcrawl", *PLUG_INS])
+def test_nothing_imports_a_plug_in_or_pickle(folder):
+    assert not offenders(folder, ["pickle", *(f"nlcrawl.{name}" for name in PLUG_INS)])
+
+
+def test_every_package_is_declared():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    found = {
+        ".".join(file.parent.relative_to(ROOT).parts)
+        for file in (ROOT / "nlcrawl").rglob("__init__.py")
+    }
+    assert set(declared["packages"]) == found | {f"nlcrawl.{name}" for name in PLUG_INS}

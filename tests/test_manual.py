@@ -1,0 +1,43 @@
+"""Runs the commands and the code of the README and the manual, each page in an empty folder.
+
+A block is left out only if a comment right above it says what it needs from outside.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.harness.crawler import environment
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^(<!-- needs .*? -->\n)?```(\w*)\n((?s:.*?))^```$", re.MULTILINE)
+INTERPRETERS = {"sh": ["bash", "-e", "-c"], "python": [sys.executable, "-c"]}
+
+
+def runnable(page):
+    blocks = BLOCK.findall(page.read_text())
+    return [(kind, code) for needs, kind, code in blocks if not needs and kind != "text"]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if runnable(p)], ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = environment(PATH=path, SCRAPY_SETTINGS_MODULE="nlcrawl.settings")
+    for kind, code in runnable(page):
+        if kind == "sh":
+            assert not re.search(r"https?://|mongodb://|redis://|engine=brave", code), code
+        done = subprocess.run(
+            [*INTERPRETERS[kind], code], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
+        assert done.returncode == 0, code + done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
