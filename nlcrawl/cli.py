@@ -91,24 +91,28 @@ class SpiderCommand(Command):
         """Run the spider and return it, or raise the error that ended it."""
         from scrapy.crawler import AsyncCrawlerProcess
 
+        from nlcrawl.run.feeds import check_written
+
         assert self.settings is not None
         if not hasattr(spider_class, "schema"):  # a user's own spider logs as usual
             self.settings.set("LOG_ENABLED", True, priority="project")
         process = AsyncCrawlerProcess(self.settings)
         crawler = process.create_crawler(spider_class)
         task = process.crawl(crawler, **arguments)
-        own_signals = hasattr(spider_class, "stop")
-        if own_signals:
+        has_run = hasattr(spider_class, "stop")
+        if has_run:
             _stop_on_signals(task.get_loop(), crawler)
         # A crawl makes many short-lived objects, and the collector need not look so often.
         gc.set_threshold(20_000)
-        process.start(install_signal_handlers=not own_signals)
+        process.start(install_signal_handlers=not has_run)
         if (refusal := task.exception()) and self.settings["LOG_FILE"]:
             # Scrapyd shows a job's log, and not its standard error.
             logging.getLogger(__name__).error("%s", explain(refusal) or repr(refusal))
         task.result()
         if error := getattr(crawler.spider, "error", None):
             raise error
+        if has_run:
+            check_written(crawler)
         if getattr(crawler.spider, "finish_reason", None) == "interrupted":
             self.exitcode = 1
         return crawler.spider

@@ -73,6 +73,8 @@ DOWNLOAD_HANDLERS = {
 EXTENSIONS = {
     "nlcrawl.fetch.hosts.Hosts": 0,
     "nlcrawl.run.progress.ProgressDisplay": 0,
+    "nlcrawl.run.closespider.CloseSpider": 0,
+    "scrapy.extensions.closespider.CloseSpider": None,
     # Off means not imported, which saves start-up time. SpiderState would write a pickle.
     "scrapy.extensions.remote_control.RemoteControl": None,
     "scrapy.extensions.spiderstate.SpiderState": None,

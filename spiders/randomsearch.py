@@ -24,8 +24,6 @@ class RandomSearchSpider(SamplingSpider):
     name = "randomsearch"
     example = "-a filetype=pdf -a site=mit.edu -a keywords=climate -a engine=brave"
 
-    sample: Sample | None = None
-
     def draw(self, bridge: Bridge, candidates: Candidates) -> Sample:
         """Runs in a thread. Each query that the sampler asks is yielded as a `SearchRequest`."""
         world = LiveWorld(self, bridge, self.engine, candidates)
@@ -34,6 +32,8 @@ class RandomSearchSpider(SamplingSpider):
     async def work(self) -> str:
         bridge, candidates = Bridge(), self.candidates()
         sample = await bridge.run(lambda: self.draw(bridge, candidates))
+        if not self.run.backend.shared:  # in a fleet, another worker may have finished already
+            await self.run.call(self._keep_estimates, None)  # the records are about to change
         # A fresh index, fed in the order of the URLs: the original is the smallest in this sample.
         self.duplicates = DuplicateIndex(MemoryState(), self.duplicate_config)
         pages: dict[str, tuple[float | None, list[str]]] = {}
@@ -44,8 +44,8 @@ class RandomSearchSpider(SamplingSpider):
                 await self.emit(record)
         images = await self._emit_images(pages) if self.arguments.images else []
         await self.run.call(self._replace_sample, sample.picks, [*pages, *images])
+        await self.run.call(self._keep_estimates, {**sample.summary, "notes": sample.notes})
         await self.run.commit()
-        self.sample = sample
         if len(pages) < self.arguments.n:
             self.notes.append(
                 f"The sample is short: {count(len(pages), 'document')} of the "
@@ -58,11 +58,15 @@ class RandomSearchSpider(SamplingSpider):
             "downloads": self.candidates().count(),
             "lexicon": self.lexicon.source,
         }
-        if self.sample is None:
+        if (estimates := self.run.state.table("run").load("estimates")) is None:
             unknown = {"estimate": None, "low": 0, "high": None, "lower_bound_only": True}
             return {**summary, "population": unknown}
         self.run.remove_unrecorded_files()
-        return {**summary, **self.sample.summary, "notes": self.sample.notes}
+        return {**summary, **estimates}
+
+    def _keep_estimates(self, estimates: dict[str, Any] | None) -> None:
+        """They stay with the records that they describe, if a later top-up does not finish."""
+        self.run.state.table("run").save("estimates", estimates)
 
     async def _record(self, pick: Pick, candidates: Candidates) -> Record | None:
         if not self.arguments.download:

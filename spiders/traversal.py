@@ -36,6 +36,8 @@ class TraversalSpider(RunSpider):
                 f"strategy={arguments.strategy} takes one step at a time, so more workers cannot "
                 "help it: run it without REDIS_URL."
             )
+        for name in ("CRAWL_GUARDS", "EXACT_LEVELS"):
+            self.facts[name] = str(int(self.settings.getbool(name)))
         self._seeds = SeedSource(self)
         self._topic = TopicSource(self, arguments.query, arguments.examples)
         if self._strategy.uses_topic and not self._topic.is_given:

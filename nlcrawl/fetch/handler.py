@@ -14,7 +14,7 @@ from scrapy.http import Headers, Response
 
 from nlcrawl import demo
 from nlcrawl.content.urls import host_of
-from nlcrawl.fetch.addresses import AddressPolicy
+from nlcrawl.fetch.addresses import AddressPolicy, system_lookup
 from nlcrawl.fetch.hosts import Hosts
 from nlcrawl.fetch.large import LargeBodies
 
@@ -30,12 +30,15 @@ class _ClientRequest(ClientRequest):
 class _CheckedResolver(AbstractResolver):
     def __init__(self, addresses: AddressPolicy) -> None:
         self._addresses = addresses
+        self.proxies: set[str] = set()
+        """They may be private. A link to one still meets the address guard."""
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
         if self._addresses.is_demo(host):
             port = demo.serve()  # its URLs name no port, so that they are the same in every run
+        lookup = system_lookup if host in self.proxies else self._addresses.resolve
         return [
             ResolveResult(
                 hostname=host,
@@ -45,7 +48,7 @@ class _CheckedResolver(AbstractResolver):
                 proto=0,
                 flags=socket.AI_NUMERICHOST | socket.AI_NUMERICSERV,
             )
-            for address in await self._addresses.resolve(host)
+            for address in await lookup(host)
         ]
 
     async def close(self) -> None:
@@ -58,13 +61,14 @@ class DownloadHandler(AiohttpDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._hosts = Hosts.of(crawler)
+        self._resolver = _CheckedResolver(self._hosts.addresses)
         self._large = LargeBodies(crawler.settings.getint("DOWNLOAD_MAXSIZE"))
         # Scrapy takes no options for its session, so this one replaces it before any use.
         self._session.detach()
         self._session = ClientSession(
             # Scrapy's slots limit connections, and a wait here would count against the timeout.
             connector=TCPConnector(
-                resolver=_CheckedResolver(self._hosts.addresses),
+                resolver=self._resolver,
                 local_addr=self._bind_address,
                 limit=0,
             ),
@@ -78,7 +82,7 @@ class DownloadHandler(AiohttpDownloadHandler):
 
     async def download_request(self, request: Request) -> Response:
         if proxy := request.meta.get("proxy"):
-            self._hosts.addresses.trust([urlsplit(proxy).hostname or ""])
+            self._resolver.proxies.add(urlsplit(proxy).hostname or "")
         if request.meta.get("search_api"):
             return await super().download_request(request)
         async with self._hosts.turn(host_of(request.url)):

@@ -216,6 +216,9 @@ class Crawl:
         elif target.status in (Status.QUEUED, Status.EVICTED):
             target.status = Status.SKIPPED
             self.frontier.save([target])
+            if target.depth < entry.depth:  # or its links could fall beyond `max_depth`
+                entry.depth, entry.parent = target.depth, target.parent
+                self.frontier.save([entry])
         return final_url if target.status == Status.DONE else None
 
     def _evict(self) -> None:

@@ -56,8 +56,8 @@ class Replay:
         strategy: type[Strategy],
         seeds: Iterable[str],
         *,
-        topic: Topic = Topic(),  # noqa: B008
-        limits: Limits = Limits(),  # noqa: B008
+        topic: Topic = Topic(),
+        limits: Limits = Limits(),
         seed: int = 0,
         breadth: int = 1,
         guards: bool = False,

@@ -1,5 +1,6 @@
 """Checking a run's settings, and the ones that follow from it: its log and its User-Agent."""
 
+import json
 import logging
 from collections.abc import Collection
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from nlcrawl import __version__
+from nlcrawl import settings as project_settings
 from nlcrawl.errors import UsageError
 from nlcrawl.run.arguments import switch
 from nlcrawl.search.redact import redact_text, secrets_in
@@ -27,12 +29,29 @@ _LEAST: dict[str, tuple[type, float]] = {
     "RETRY_TIMES": (int, 0),
     "SERVER_PATIENCE": (float, 0),
 }
+_COMPONENTS = (
+    "DOWNLOAD_HANDLERS",
+    "DOWNLOAD_SLOTS",
+    "DOWNLOADER_MIDDLEWARES",
+    "EXTENSIONS",
+    "ITEM_PIPELINES",
+    "SPIDER_MIDDLEWARES",
+)
+_STORAGE = "nlcrawl.pipelines.storage.StoragePipeline"
 _SECRET_WORDS = ("KEY", "PASS", "SECRET", "TOKEN")
 _NOT_REPEATED = ("FEEDS", "JOBDIR", "LOG_ENABLED", "LOG_FILE", "LOG_LEVEL")
 
 
 def override(settings: BaseSettings, name: str, value: Any) -> None:
     settings.set(name, value, priority=settings.getpriority(name) or 0)
+
+
+def keep_components(settings: BaseSettings) -> None:
+    """A dict given with -s replaces the project's. Put ours back, under the user's entries."""
+    for name in _COMPONENTS:
+        override(settings, name, getattr(project_settings, name) | settings.getdict(name))
+    if settings["ITEM_PIPELINES"][_STORAGE] is None:
+        raise UsageError(f"A run cannot do without {_STORAGE}: leave it in ITEM_PIPELINES.")
 
 
 def check_settings(settings: BaseSettings) -> None:
@@ -61,11 +80,15 @@ def _is_secret(name: str, value: object) -> bool:
 
 def typed_settings(settings: BaseSettings) -> dict[str, str]:
     """What the user set with -s and would set again to resume, but for the secrets."""
+    texts = {
+        name: json.dumps(settings.getdict(name), default=str) if name in _COMPONENTS else value
+        for name, value in settings.items()
+        if isinstance(name, str)
+    }
     return {
         name: value
-        for name, value in settings.items()
+        for name, value in texts.items()
         if settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"]
-        and isinstance(name, str)
         and isinstance(value, str)
         and name not in _NOT_REPEATED
         and not _is_secret(name, value)

@@ -1,16 +1,19 @@
 """Where our feeds (`-o FILE`) differ from Scrapy's."""
 
+import os
 from pathlib import Path
 from typing import Any
 
+from scrapy.crawler import Crawler
 from scrapy.exporters import CsvItemExporter
 from scrapy.settings import BaseSettings
 
+from nlcrawl.errors import NlcrawlError, UsageError
 from nlcrawl.run.configure import override
 from nlcrawl.run.csvfile import escape
 from nlcrawl.run.folder import Run
 
-_FRAME_LINES = 2  # a header, or a pair of brackets
+_FRAME_LINES = 3  # a header, a pair of brackets, or XML's declaration and root
 
 
 class SafeCsvExporter(CsvItemExporter):
@@ -18,6 +21,27 @@ class SafeCsvExporter(CsvItemExporter):
 
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
         return escape(super().serialize_field(field, name, value))
+
+
+def check_paths(settings: BaseSettings) -> None:
+    """Scrapy only logs that it cannot write a feed, and by then the pages have been fetched."""
+    for uri in map(str, settings.getdict("FEEDS")):
+        if uri.startswith("stdout:") or "://" in (name := uri.removeprefix("file://")):
+            continue
+        path = Path(name).absolute()
+        nearest = next(each for each in (path, *path.parents) if each.exists())
+        if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
+            raise UsageError(f"The feed {name} cannot be written: give -o another path.")
+
+
+def check_written(crawler: Crawler) -> None:
+    stats = crawler.stats.get_stats()
+    stored = sum(count for key, count in stats.items() if key.startswith("feedexport/success"))
+    if stats.get("item_scraped_count") and stored < len(crawler.settings.getdict("FEEDS")):
+        raise NlcrawlError(
+            "A feed could not be written, and the log says why. The run has all its records: "
+            "the export command writes them."
+        )
 
 
 def replace_own_feeds(settings: BaseSettings, run: Run) -> None:
@@ -41,7 +65,8 @@ def replace_own_feeds(settings: BaseSettings, run: Run) -> None:
         ]
 
     if feeds and (own := run.run_now(step)):
-        replaced = {uri: {**feeds[uri], "overwrite": True} for uri in own}
+        # A top-up that ends before it has a sample must leave the old one.
+        replaced = {uri: {**feeds[uri], "overwrite": True, "store_empty": False} for uri in own}
         override(settings, "FEEDS", feeds | replaced)
 
 

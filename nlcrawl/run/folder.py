@@ -57,9 +57,9 @@ class Run:
 
     def remove_unrecorded_files(self) -> None:
         """Delete from files/ what a top-up has dropped, or a kill has left without a record."""
-        recorded = {record.path for record in self.store.records()}
+        recorded = {(record.path or "").rpartition("/")[2] for record in self.store.records()}
         for file in (self.folder / "files").glob("*"):
-            if _SAVED_FILE.fullmatch(file.name) and f"files/{file.name}" not in recorded:
+            if _SAVED_FILE.fullmatch(file.name) and file.name not in recorded:
                 file.unlink()
 
     def write_outputs(self, summary: Mapping[str, Any]) -> dict[str, Any]:

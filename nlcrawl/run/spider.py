@@ -64,13 +64,15 @@ class RunSpider(Spider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **typed: Any) -> Self:
-        from nlcrawl.run import configure
+        from nlcrawl.run import configure, feeds
         from nlcrawl.run.opening import Opening
 
         settings = crawler.settings
         spider = super().from_crawler(crawler)
         opening = Opening(cls.name, cls.schema, typed, settings)
+        configure.keep_components(settings)
         configure.check_settings(settings)
+        feeds.check_paths(settings)
         configure.set_user_agent(settings, opening.arguments.lang)
         spider.arguments = opening.arguments
         config = spider.duplicate_config

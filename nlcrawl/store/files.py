@@ -19,6 +19,8 @@ class FolderFiles:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
         self._prefix = Path(os.path.relpath(folder.resolve(), run_folder.resolve())).as_posix()
+        if folder == run_folder / "files":
+            self._prefix = "files"  # also when that is a link to another disk
 
     async def put(self, name: str, body: bytes) -> str:
         write_bytes(self._folder / name, body)

@@ -105,6 +105,15 @@ def test_only_named_private_hosts_are_fetched(crawl, serve):
     assert sum(cause.startswith("private address") for cause in result.failures.values()) == 5
 
 
+def test_a_proxy_is_not_a_named_host(crawl, serve):
+    inner = serve({"/": page()})
+    proxy = serve({"http://127.0.0.2:1/": page([inner.url()])})
+    given = {"seeds": "http://127.0.0.2:1/", "env": {"http_proxy": proxy.origin}}
+    result = crawl("traversal", strategy="bfs", **given)
+    assert result.urls == ["http://127.0.0.2:1/"]
+    assert result.failures[inner.url()].startswith("private address")
+
+
 def test_the_resolved_address_decides():
     """With a fake resolver: nothing is contacted."""
     answers = {"good.example": ["93.184.216.34"], "mixed.example": ["93.184.216.34", "10.0.0.1"]}

@@ -9,6 +9,7 @@ import sqlite3
 import time
 from contextlib import closing
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +84,7 @@ def test_refusals_leave_the_run_untouched(crawl, serve):
         ("traversal", {"strategy": "dfs"}, "has strategy=bfs"),
         ("traversal", {"seeds": site.url("/p/1")}, "has seeds="),
         ("traversal", {"DUPLICATE_THRESHOLD": 0.5}, "DUPLICATE_THRESHOLD has changed"),
+        ("traversal", {"CRAWL_GUARDS": 0}, "CRAWL_GUARDS has changed"),
         ("randomsearch", {}, "holds a run of traversal"),
     ]:
         assert cause in crawl(spider, status=2, **given).error
@@ -99,6 +101,37 @@ def test_one_process_at_a_time(crawl, serve):
     wait_until(lambda: site.paths)
     assert "Another process has the run" in crawl("traversal", status=2).error
     assert site.paths == ["/"]
+
+
+def test_an_outage_of_robots_txt_at_a_resume_fails_no_page(crawl, serve):
+    pages = pages_of(random_graph(50, seed=8))
+    site = serve(pages)
+    crawl("traversal", strategy="bfs", seeds=site.url("/p/0"), max_pages=5)
+    pages["/robots.txt"] = Reply(status=503)
+    result = crawl("traversal", max_pages=0, CLOSESPIDER_TIMEOUT=2)
+    assert result.summary["finish_reason"] == "closespider_timeout"
+    assert len(site.paths) == 5 and not result.failures
+
+
+def test_a_users_components_are_added_to_ours(crawl, serve):
+    (crawl.cwd / "mine.py").write_text(
+        "class Pipeline:\n    def process_item(self, item):\n        print('saw', item.url)\n"
+        "        return item\n"
+    )
+    site = serve({"/": page()})
+    given = {"seeds": site.url(), "env": {"PYTHONPATH": str(crawl.cwd)}}
+    result = crawl("traversal", ITEM_PIPELINES='{"mine.Pipeline": 300}', **given)
+    assert result.urls == [site.url()] and f"saw {site.url()}" in result.stdout
+    assert 'ITEM_PIPELINES={"mine.Pipeline": 300}' in result.summary["command"]
+
+
+def test_a_feed_that_cannot_be_written_is_an_error(crawl, serve):
+    site = serve({"/": page()})
+    (crawl.cwd / "file").touch()
+    assert "cannot be written" in crawl("traversal", "-o", "file/out.jsonl", status=2).error
+    if Path("/dev/full").exists():
+        result = crawl("traversal", "-o", "/dev/full:jsonlines", seeds=site.url(), status=1)
+        assert "feed could not be written" in result.error and result.urls == [site.url()]
 
 
 def test_jobdir_is_a_synonym_of_run(crawl, serve):

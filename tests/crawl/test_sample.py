@@ -124,6 +124,19 @@ def test_a_top_up_pays_for_nothing_twice(crawl, web):
     assert_files_are_the_records(second)
 
 
+def test_a_top_up_that_fails_leaves_the_sample_as_it_was(crawl, web):
+    (crawl.cwd / "other-disk").mkdir()
+    (crawl.cwd / "run").mkdir()
+    (crawl.cwd / "run" / "files").symlink_to(crawl.cwd / "other-disk")
+    first = crawl("randomsearch", "-o", "out.jsonl", **web.given, max_queries=25)
+    population, feed = first.summary["population"], (crawl.cwd / "out.jsonl").read_text()
+    web.quota = 0
+    second = crawl("randomsearch", "-o", "out.jsonl", **web.given, max_queries=90, status=1)
+    assert (second.summary["finish_reason"], second.summary["population"]) == ("quota", population)
+    assert (crawl.cwd / "out.jsonl").read_text() == feed != ""
+    assert_files_are_the_records(second)
+
+
 def test_caps_end_a_sample_short_and_say_so(crawl, web):
     result = crawl("randomsearch", **web.given, method="nl", max_downloads=7)
     assert result.summary["finish_reason"] == "max_downloads"

@@ -73,6 +73,13 @@ def test_max_depth(crawl, serve):
     assert set(site.paths) == {path for path, depth in shortest_depths(graph).items() if depth <= 2}
 
 
+def test_a_redirect_takes_the_place_of_a_shallower_page(crawl, serve):
+    pages = {"/": page(["/a", "/t"]), "/a": page(["/old"]), "/old": redirect("/t")}
+    site = serve({**pages, "/t": page(["/leaf"]), "/leaf": page()})
+    crawl("traversal", strategy="dfs", seeds=site.url(), max_depth=2, CONCURRENT_REQUESTS=1)
+    assert site.paths == ["/", "/a", "/old", "/t", "/leaf"]
+
+
 def test_the_worst_leave_a_full_frontier(crawl, serve):
     leaves = [f"/{number}" for number in range(20)]
     site = serve({"/": page(leaves), **{leaf: page(text=prose(leaf)) for leaf in leaves}})
