@@ -103,7 +103,8 @@ class SpiderCommand(Command):
         if has_run:
             _stop_on_signals(task.get_loop(), crawler)
         # A crawl makes many short-lived objects, and the collector need not look so often.
-        gc.set_threshold(20_000)
+        gc.freeze()
+        gc.set_threshold(50_000)
         process.start(install_signal_handlers=not has_run)
         if (refusal := task.exception()) and self.settings["LOG_FILE"]:
             # Scrapyd shows a job's log, and not its standard error.

@@ -69,7 +69,7 @@ class Fetcher:
             raise FetchFailed(CUT_SHORT)
         headers = [
             (name.decode("latin-1"), value.decode("latin-1"))
-            for name, values in response.headers.items()
+            for name, values in dict.items(response.headers)
             for value in values
         ]
         fetched_at = now()

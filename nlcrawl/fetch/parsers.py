@@ -18,7 +18,11 @@ from nlcrawl.fetch.digest import Digest
 from nlcrawl.fetch.worker import LENGTH, Job
 
 # Not `python -m`, which cannot look into the zipped egg that Scrapyd puts on our path.
-_BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from nlcrawl.fetch.worker import main; main()"
+# Ctrl-C reaches the workers too, and is the crawler's to handle.
+_BOOTSTRAP = (
+    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
+    "sys.path[:] = sys.argv[1:]; from nlcrawl.fetch.worker import main; main()"
+)
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 # A worker gets its next jobs before it is done with this one, so that it never waits for us.
 _JOBS_PER_WORKER = 8
@@ -80,7 +84,6 @@ class _Worker:
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL,
             env=os.environ | _ONE_THREAD,
-            start_new_session=True,  # Ctrl-C is the crawler's to handle
             limit=2**20,
         )
         assert process.stdout is not None

@@ -45,6 +45,9 @@ def main() -> None:
     from nlcrawl.fetch.digest import Digest
 
     gc.freeze()
+    gc.set_threshold(50_000)
+    if hasattr(os, "nice"):
+        os.nice(5)  # there is one crawler process, so it must never wait for a core
     decoder = msgspec.msgpack.Decoder(Job)
     answers.write(LENGTH.pack(0))  # an empty frame says that the imports worked
     answers.flush()

@@ -20,6 +20,8 @@ from nlcrawl.run.folder import Run
 
 # Other workers cannot wake this one, so it looks again, ever less often while it finds nothing.
 _POLL_SECONDS = (0.02, 0.5)
+_BATCH_SHARE = 3 / 8
+_BATCH_SECONDS = 0.05
 
 
 class FrontierScheduler(BaseScheduler):
@@ -36,6 +38,7 @@ class FrontierScheduler(BaseScheduler):
         self._ready: deque[Request] = deque()
         self._open_leases = 0
         self._changed = asyncio.Event()
+        self._batch_timer: asyncio.TimerHandle | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -64,6 +67,9 @@ class FrontierScheduler(BaseScheduler):
         poll = _POLL_SECONDS[0]
         while True:
             self._changed.clear()
+            if self._batch_timer:
+                self._batch_timer.cancel()
+                self._batch_timer = None
             leases = Leases()
             if (room := self._window - self._open_leases) > 0:
                 leases = await run.call(self._lease, crawl, room, run.backend.seed_feed)
@@ -84,7 +90,13 @@ class FrontierScheduler(BaseScheduler):
 
     def lease_ended(self) -> None:
         self._open_leases -= 1
-        self._changed.set()
+        # Pages that go through each stage together cost less CPU than pages that come one by one.
+        if self._window - self._open_leases >= self._window * _BATCH_SHARE:
+            self._changed.set()
+        elif self._batch_timer is None:
+            self._batch_timer = asyncio.get_running_loop().call_later(
+                _BATCH_SECONDS, self._changed.set
+            )
 
     def note_rest(self, crawl: Crawl, host: str) -> None:
         """Part of the step that ends a lease: tell the frontier if the host is now resting."""
