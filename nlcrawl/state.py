@@ -7,6 +7,11 @@ from typing import Any, Protocol
 import msgspec
 
 
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays, as Python's."""
+    return value.tolist()
+
+
 class Table(ABC):
     """A durable map from text to bytes. Reads see the writes before them."""
 
@@ -37,7 +42,7 @@ class Table(ABC):
 
     def save(self, key: str, value: Any) -> None:
         """Write a value as JSON."""
-        self.put(key, msgspec.json.encode(value))
+        self.put(key, msgspec.json.encode(value, enc_hook=_plain))
 
 
 class State(Protocol):
