@@ -23,7 +23,7 @@ QUERY = "word40 word90 word300"
 
 def write_site(root: Path, size: int, links: int = 20) -> None:
     """Pages of 300 words, each with random links and a link to the next."""
-    draw = random.Random(1)
+    draw = random.Random(root.name)
     root.mkdir()
     for number in range(size):
         targets = [(number + 1) % size, *(draw.randrange(size) for _ in range(links - 1))]
@@ -78,8 +78,9 @@ def memory(scratch: Path, options: argparse.Namespace) -> None:
 def polite(scratch: Path, options: argparse.Namespace) -> None:
     """200 hosts, each allowing one request a second."""
     hosts = [f"127.0.1.{number}" for number in range(1, 201)]
-    write_site(scratch / "site", 1000)
-    with serving(scratch / "site", hosts) as nginx:
+    for host in hosts:  # a site each, or the guards would take them for mirrors
+        write_site(scratch / host, 100)
+    with serving(scratch / "$server_addr", hosts) as nginx:
         seeds = scratch / "seeds.txt"
         seeds.write_text("\n".join(nginx.url("0.html", host) for host in hosts))
         command = traversal(128, 1, strategy="best", query=QUERY, seeds=seeds, max_pages=6000)
