@@ -42,6 +42,13 @@ def spider_help(spider: type[Spider]) -> list[str]:
     return ["", f"{spider.name}: {purpose}", *arguments, f"  For example: {example}"]
 
 
+def add_pairs_option(parser: argparse.ArgumentParser, meaning: str) -> None:
+    """`-a NAME=VALUE`, collected in `opts.pairs`."""
+    parser.add_argument(
+        "-a", dest="pairs", action="append", default=[], metavar="NAME=VALUE", help=meaning
+    )
+
+
 def explain(error: BaseException) -> NlcrawlError | None:
     """The error as one line with a remedy, or None if it is not one that we expect."""
     if isinstance(error, NlcrawlError):

@@ -57,7 +57,7 @@ class CoverageSpider(randomsearch.RandomSearchSpider):
             LiveWorld(self, bridge, self.engine, candidates),
             LiveWorld(self, bridge, self.other_engine, candidates),
             self.lexicon,
-            self.plan,
+            self.arguments.plan,
             method=self.arguments.method,
             max_downloads=self.arguments.max_downloads,
             known_size=self.arguments.known_size,

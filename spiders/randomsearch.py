@@ -27,7 +27,7 @@ class RandomSearchSpider(SamplingSpider):
     def draw(self, bridge: Bridge, candidates: Candidates) -> Sample:
         """Runs in a thread. Each query that the sampler asks is yielded as a `SearchRequest`."""
         world = LiveWorld(self, bridge, self.engine, candidates)
-        return draw(self.arguments.method, world, self.lexicon, self.plan)
+        return draw(self.arguments.method, world, self.lexicon, self.arguments.plan)
 
     async def work(self) -> str:
         bridge, candidates = Bridge(), self.candidates()

@@ -21,14 +21,7 @@ class Command(cli.SpiderCommand):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument("-h", "--help", action="store_true", help="list the arguments")
-        parser.add_argument(
-            "-a",
-            dest="given",
-            action="append",
-            default=[],
-            metavar="NAME=VALUE",
-            help="an argument",
-        )
+        cli.add_pairs_option(parser, "an argument")
         self._parser = parser
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -40,9 +33,9 @@ class Command(cli.SpiderCommand):
             print("", *ComparisonSpider.schema.help(), sep="\n")
             print(f"  For example: {program_name()} compare {example}")
             return
-        if len(args) > 1 or not all("=" in pair for pair in opts.given):
+        if len(args) > 1 or not all("=" in pair for pair in opts.pairs):
             raise UsageError("Give at most one run, and each argument as -a NAME=VALUE.")
-        given = dict(pair.split("=", 1) for pair in opts.given)
+        given = dict(pair.split("=", 1) for pair in opts.pairs)
         if "strategies" in given:
             given["strategy"] = given.pop("strategies")
         if args:

@@ -3,6 +3,7 @@ import argparse
 from scrapy.utils.misc import load_object
 
 from nlcrawl.cli import Command as Base
+from nlcrawl.cli import add_pairs_option
 from nlcrawl.console import printable, program_name
 from nlcrawl.errors import NlcrawlError, UsageError
 from nlcrawl.search.query import Capabilities
@@ -24,18 +25,13 @@ class Command(Base):
         parser.add_argument(
             "--check", action="store_true", help="try the engine with about ten requests"
         )
-        parser.add_argument(
-            "-a",
-            dest="arguments",
-            action="append",
-            default=[],
-            metavar="NAME=VALUE",
-            help="engine (default: SEARCH_ENGINE), engine_url or lang, as for a crawl",
+        add_pairs_option(
+            parser, "engine (default: SEARCH_ENGINE), engine_url or lang, as for a crawl"
         )
         parser.add_argument("--word", help="a word that the engine's documents hold")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        arguments = dict(argument.partition("=")[::2] for argument in opts.arguments)
+        arguments = dict(argument.partition("=")[::2] for argument in opts.pairs)
         if args or not set(arguments) <= set(_ARGUMENTS) or (arguments and not opts.check):
             raise UsageError(f"This takes only {', '.join(_ARGUMENTS)}: engines {self.syntax()}")
         if opts.check:

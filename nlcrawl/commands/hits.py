@@ -9,11 +9,11 @@ from scrapy.utils.misc import load_object
 
 from nlcrawl import demo
 from nlcrawl.cli import Command as Base
+from nlcrawl.cli import add_pairs_option
 from nlcrawl.console import program_name, tell
 from nlcrawl.errors import UsageError
 from nlcrawl.run.arguments import SampleArguments
-from nlcrawl.sampling.world import Plan
-from nlcrawl.search.query import Outcome, Query, Results, Scope
+from nlcrawl.search.query import Outcome, Query, Results
 from nlcrawl.search.registry import open_engine
 
 if TYPE_CHECKING:
@@ -33,13 +33,9 @@ class Command(Base):
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
-        parser.add_argument(
-            "-a",
-            dest="arguments",
-            action="append",
-            default=[],
-            metavar="NAME=VALUE",
-            help="as for randomsearch: engine, engine_url, lang, lexicon, filetype, site, "
+        add_pairs_option(
+            parser,
+            "as for randomsearch: engine, engine_url, lang, lexicon, filetype, site, "
             "keywords, span, words, results, n, max_queries or seed",
         )
 
@@ -49,24 +45,15 @@ class Command(Base):
         from nlcrawl.search.paging import most_pages
 
         assert self.settings is not None
-        arguments = _parse(args, opts.arguments)
+        arguments = _parse(args, opts.pairs)
         lexicon = load_object(self.settings["LEXICON_LOADER"])(arguments.lang, arguments.lexicon)
         engine = self._engine(arguments)
-        scope = Scope(arguments.filetype, arguments.site, arguments.keywords, arguments.lang)
         for warning in lexicon.warnings:
             tell(warning)
         for operator in {"filetype", "site"} - engine.capabilities.operators:
             if getattr(arguments, operator):
                 tell(f"{engine.name} cannot filter by {operator}: these hits ignore it.")
-        plan = Plan(
-            arguments.n,
-            arguments.seed,
-            scope,
-            arguments.span,
-            arguments.words,
-            arguments.results,
-            max_queries=arguments.max_queries,
-        )
+        plan = arguments.plan
         client = Client(engine, self.settings, plan.max_queries)
         pages = most_pages(Query((), limit=plan.results), engine.capabilities)
         calibration = calibrate(_Batches(client), lexicon, plan, pages)

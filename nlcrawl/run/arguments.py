@@ -8,6 +8,8 @@ from typing import Any, Self
 
 from nlcrawl.errors import UsageError
 from nlcrawl.frontier.scope import ScopeName
+from nlcrawl.sampling.world import Plan
+from nlcrawl.search.query import Scope
 from nlcrawl.search.redact import redact_url
 
 _LARGEST = 2**63 - 1
@@ -195,6 +197,23 @@ class SampleArguments(Arguments):
             raise UsageError("images=1 needs the pages: leave out download=0.")
         if self.max_downloads is None:
             object.__setattr__(self, "max_downloads", 10 * self.n)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.filetype, self.site, self.keywords, self.lang)
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(
+            n=self.n,
+            seed=self.seed,
+            scope=self.scope,
+            span=self.span,
+            words=self.words,
+            results=self.results,
+            download=self.download,
+            max_queries=self.max_queries,
+        )
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,6 @@ from nlcrawl.run.arguments import SampleArguments
 from nlcrawl.run.engines import choose_engine
 from nlcrawl.run.progress import Progress
 from nlcrawl.run.spider import RunSpider
-from nlcrawl.sampling.world import Plan
-from nlcrawl.search.query import Scope
 
 if TYPE_CHECKING:
     from nlcrawl.run.candidates import Candidates
@@ -58,26 +56,7 @@ class SamplingSpider(RunSpider):
                 )
                 self.notes.append(f"{engine.name} cannot filter by {operator}, {remedy}.")
 
-    @property
-    def scope(self) -> Scope:
-        arguments = self.arguments
-        return Scope(arguments.filetype, arguments.site, arguments.keywords, arguments.lang)
-
-    @property
-    def plan(self) -> Plan:
-        arguments = self.arguments
-        return Plan(
-            n=arguments.n,
-            seed=arguments.seed,
-            scope=self.scope,
-            span=arguments.span,
-            words=arguments.words,
-            results=arguments.results,
-            download=arguments.download,
-            max_queries=arguments.max_queries,
-        )
-
     def candidates(self) -> Candidates:
         from nlcrawl.run.candidates import Candidates
 
-        return Candidates(self, self.scope)
+        return Candidates(self, self.arguments.scope)
