@@ -101,8 +101,7 @@ class ComparisonSpider(RunSpider):
     def _recorded_seeds(self) -> list[str]:
         if self.arguments.seeds:
             return read_seeds(self.arguments.seeds).urls
-        seeds = [record.url for record in self._recorded.records() if record.depth == 0]
-        if not seeds:
+        if not (seeds := self._recorded.seeds()):
             raise UsageError(f"The run in {self.arguments.replay} has no seed pages: give seeds=.")
         return seeds
 

@@ -55,6 +55,11 @@ class Run:
         self.run_now(lambda: self.identity.save(self._database))
         self._database.commit()
 
+    def save_seeds(self, urls: list[str]) -> None:
+        """A step. A replay needs their order, and records are in that of the replies."""
+        table = self._database.table("run")
+        table.save("seeds", list(dict.fromkeys([*table.load("seeds", []), *urls])))
+
     def remove_unrecorded_files(self) -> None:
         """Delete from files/ what a top-up has dropped, or a kill has left without a record."""
         recorded = {(record.path or "").rpartition("/")[2] for record in self.store.records()}

@@ -52,6 +52,11 @@ class RunReader:
     def record(self, url: str) -> Record | None:
         return self._store.record(url)
 
+    def seeds(self) -> list[str]:
+        """A crawl's seeds as they were given, then those that were fed to it while it ran."""
+        fed = (record.url for record in self.records() if record.depth == 0)
+        return list(dict.fromkeys([*self._database.table("run").load("seeds", []), *fed]))
+
     def document(self, url: str) -> Document | None:
         """The text and links of the record with this `url`."""
         packed = self._store.document(url)

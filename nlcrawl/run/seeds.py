@@ -37,9 +37,12 @@ class SeedSource:
             self._urls = list(demo.SEEDS)
 
     async def urls(self) -> list[str]:
-        if self._engine is None:
-            return self._urls
-        spider, engine = self._spider, self._engine
+        urls = self._urls if self._engine is None else await self._search(self._engine)
+        await self._spider.run.call(self._spider.run.save_seeds, urls)
+        return urls
+
+    async def _search(self, engine: Engine) -> list[str]:
+        spider = self._spider
         query = Query(
             tuple(spider.arguments.query.split()),
             Scope(lang=spider.arguments.lang),

@@ -6,6 +6,7 @@ from statistics import fmean
 import pytest
 
 from tests.harness.crawler import read_csv
+from tests.harness.site import Reply
 from tests.strategies.references import cosine, reference_order
 from tests.strategies.webs import QUERY, asked_for
 
@@ -52,6 +53,10 @@ def test_live_comparison_fetches_each_page_once_for_all(crawl, served_web):
 
 def test_replay_uses_labels_and_says_where_the_recording_ends(crawl, served_web, tmp_path):
     web, sites = served_web(1)
+    # The first seed is recorded after the others, and a replay must still start from it.
+    site = next(site for site in sites if web.seeds[0].startswith(site.url()))
+    path = web.seeds[0].removeprefix(site.origin)
+    site.pages[path] = Reply(site.pages[path], delay=1)
     seeds = ",".join(web.seeds)
     crawl(
         "traversal", strategy="bfs", seeds=seeds, query=QUERY, max_pages=15, ALLOW_PRIVATE_HOSTS=1
