@@ -75,7 +75,7 @@ EXTENSIONS = {
     "nlcrawl.run.progress.ProgressDisplay": 0,
     "nlcrawl.run.closespider.CloseSpider": 0,
     "scrapy.extensions.closespider.CloseSpider": None,
-    # Off means not imported, which saves start-up time. SpiderState would write a pickle.
+    # SpiderState would write a pickle.
     "scrapy.extensions.remote_control.RemoteControl": None,
     "scrapy.extensions.spiderstate.SpiderState": None,
     "scrapy.extensions.telnet.TelnetConsole": None,

@@ -24,8 +24,13 @@ class Digest(msgspec.Struct, array_like=True, gc=False):
 
     @classmethod
     def of(cls, body: bytes, document: Document, config: DuplicateConfig) -> "Digest":
-        hashes = word_hashes(document.text)
-        main_hashes = hashes if document.main_text is None else word_hashes(document.main_text)
+        hashes = main_hashes = word_hashes(document.content)
+        if document.main_text is not None:
+            # Mostly it is one run of the text's lines, which need not be hashed again.
+            before, found, after = f"\n{document.text}\n".partition(f"\n{document.main_text}\n")
+            hashes = word_hashes(f"{before}\n{after}")
+            if found:
+                hashes = np.concatenate((main_hashes, hashes))
         bag = Bag.of_hashes(hashes)
         return cls(
             sha256=hashlib.sha256(body).hexdigest(),

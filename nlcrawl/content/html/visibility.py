@@ -47,8 +47,9 @@ class Visibility:
         if len(names) > _MAX_NAMES_SEARCHED or not all(map(_PLAIN_NAME.fullmatch, names)):
             candidates = body.css("*")
         else:
-            candidates = body.css(f":is({', '.join(['[hidden]', '[style]', 'font', *names])})")
-        return [node for node in candidates if self._hides(node) and node.tag != "body"]
+            candidates = body.css(", ".join(["[hidden]", "[style]", "font", *names]))
+        once = {node.mem_id: node for node in candidates}  # Lexbor lists one for each match
+        return [node for node in once.values() if self._hides(node) and node.tag != "body"]
 
     def _hides(self, node: LexborNode) -> bool:
         tag, attributes = node.tag or "", node.attributes
