@@ -8,16 +8,14 @@ from functools import cache
 from pathlib import Path
 
 from nlcrawl.content.document import Document
-from nlcrawl.content.parse import parse
-from nlcrawl.demo.web import content_type, shipped_web
+from nlcrawl.demo.web import shipped_web
 from nlcrawl.search.local import build_index
 
 
 def indexed_documents() -> Iterator[tuple[str, Document]]:
-    """What a polite engine would hold: no images, and nothing that robots.txt forbids."""
-    for url, body in shipped_web().files.items():
-        if not url.endswith((".png", "/robots.txt")) and "/private/" not in url:
-            yield url, parse(body, url, content_type(url))
+    for url, (title, text) in shipped_web().indexed.items():
+        filetype = "html" if url.endswith("/") else url.rpartition(".")[2]
+        yield url, Document(filetype, title=title, text=text)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The demo web's archive: files by URL, and what became of some after they were indexed."""
+"""The demo web's archive: files by URL, what its engine has indexed, and what changed since."""
 
 import io
 import tarfile
@@ -8,7 +8,7 @@ from importlib.resources import files
 import msgspec
 
 ARCHIVE = "web.tar.xz"
-_CHANGES = "changes.json"
+_CHANGES, _INDEXED = "changes.json", "indexed.json"
 _HOME = "index.html"
 
 
@@ -23,12 +23,16 @@ class Changes(msgspec.Struct):
 class Web(msgspec.Struct):
     files: dict[str, bytes]
     changes: Changes
+    indexed: dict[str, tuple[str, str]]
+    """The title and the text of each document that the engine holds, by URL."""
 
     def pack(self) -> bytes:
         members = {_member_name(url): body for url, body in self.files.items()}
         members[_CHANGES] = msgspec.json.encode(self.changes)
+        members[_INDEXED] = msgspec.json.encode(self.indexed)
         packed = io.BytesIO()
-        with tarfile.open(fileobj=packed, mode="w:xz", format=tarfile.USTAR_FORMAT) as archive:
+        # This preset looks back far enough to find the indexed texts in the files.
+        with tarfile.open(None, "w:xz", packed, format=tarfile.USTAR_FORMAT, preset=8) as archive:
             for name, body in members.items():
                 member = tarfile.TarInfo(name)
                 member.size = len(body)
@@ -44,7 +48,8 @@ class Web(msgspec.Struct):
                 if (content := archive.extractfile(member))
             }
         changes = msgspec.json.decode(members.pop(_CHANGES), type=Changes)
-        return cls({_url(name): body for name, body in members.items()}, changes)
+        indexed = msgspec.json.decode(members.pop(_INDEXED), type=dict[str, tuple[str, str]])
+        return cls({_url(name): body for name, body in members.items()}, changes, indexed)
 
 
 def shipped_archive() -> bytes:

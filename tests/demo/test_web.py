@@ -14,18 +14,20 @@ import wordfreq
 from PIL import Image
 
 from nlcrawl import demo
+from nlcrawl.content.parse import parse
 from nlcrawl.content.words import words
 from nlcrawl.demo.index import indexed_documents
 from nlcrawl.demo.make.powerpoint import ppt
 from nlcrawl.demo.make.prose import Text
 from nlcrawl.demo.make.sites import make_web
 from nlcrawl.demo.make.word import doc
-from nlcrawl.demo.web import shipped_archive, shipped_web
+from nlcrawl.demo.web import content_type, shipped_archive, shipped_web
 
 
 @pytest.fixture(scope="module")
 def documents():
-    return dict(indexed_documents())
+    web = shipped_web()
+    return {url: parse(web.files[url], url, content_type(url)) for url in web.indexed}
 
 
 def get(url, connection=None):
@@ -42,9 +44,11 @@ def test_the_shipped_archive_is_what_the_script_makes():
     assert len(shipped_archive()) < 3_000_000
 
 
-def test_every_document_is_of_its_type_and_has_text(documents):
-    for url, document in documents.items():
-        assert document.filetype == ("html" if url.endswith("/") else url.rpartition(".")[2])
+def test_every_document_has_the_type_and_the_words_that_the_engine_holds(documents):
+    for url, indexed in indexed_documents():
+        document = documents[url]
+        assert document.filetype == indexed.filetype, url
+        assert set(words(indexed.text)) <= set(words(f"{document.title} {document.text}")), url
         assert document.no_text is None, url
         assert len(words(document.text)) > 20, url
     counts = Counter(document.filetype for document in documents.values())

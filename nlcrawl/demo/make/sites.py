@@ -48,6 +48,10 @@ class _Page:
     """Anchors by URL."""
     image: str | None = None
 
+    @property
+    def shown(self) -> Text:
+        return replace(self.text, paragraphs=[*self.text.paragraphs, *self.links.values()])
+
 
 def make_web() -> Web:
     return _Builder().build()
@@ -64,6 +68,8 @@ class _Builder:
         self._pages: list[_Page] = []
         self._files: dict[str, bytes] = {}
         self._word_files: dict[str, Text] = {}
+        self._texts: dict[str, Text] = {}
+        """Of the files that the engine holds: no images, and nothing that robots.txt forbids."""
 
     def build(self) -> Web:
         self._add_front_pages()
@@ -76,7 +82,12 @@ class _Builder:
         self._add_oddities()
         changes = self._choose_changes()
         pages = {page.url: self._html(page) for page in self._pages}
-        return Web(pages | self._files, changes)
+        texts = {page.url: page.shown for page in self._pages} | self._texts
+        indexed = {
+            url: (text.title, "\n".join([text.title, *text.paragraphs]))
+            for url, text in texts.items()
+        }
+        return Web(pages | self._files, changes, indexed)
 
     def _add_front_pages(self) -> None:
         welcome = "This web is synthetic. Its words are drawn at random and mean nothing."
@@ -105,7 +116,7 @@ class _Builder:
         parent = self._choose_parent()
         text = self._writer.text(parent.topic, median_words)
         url = self._link(parent, text, filetype)
-        self._files[url] = write(text)
+        self._files[url], self._texts[url] = write(text), text
         if filetype == "doc":
             self._word_files[url] = text
 
@@ -143,7 +154,8 @@ class _Builder:
         for number, text in enumerate(self._random.sample(long_texts, 12)):
             if number % 2:
                 text = replace(text, paragraphs=[*text.paragraphs, "Revised in the spring."])
-            self._files[self._link(self._choose_parent(), text, "doc", "copies")] = doc(text)
+            url = self._link(self._choose_parent(), text, "doc", "copies")
+            self._files[url], self._texts[url] = doc(text), text
         long_pages = [page for page in self._pages if len(page.text.paragraphs) > 6]
         for page in self._random.sample(long_pages, 8):
             self._pages.append(replace(page, url=self._link(page, page.text, "html", "print")))
