@@ -1,7 +1,5 @@
 """Retry-After, and keeping a resting host from holding up the others."""
 
-import time
-from email.utils import mktime_tz, parsedate_tz
 from typing import Self
 
 from scrapy import Request
@@ -11,22 +9,11 @@ from scrapy.http import Response
 from nlcrawl.content.urls import host_of
 from nlcrawl.fetch.download import FetchFailed, status_cause
 from nlcrawl.fetch.hosts import HostResting, Hosts
+from nlcrawl.fetch.retry_after import retry_after
 
 # A shorter wait costs less than a round trip through the frontier.
 _WORTH_GIVING_BACK = 0.1
 _THROTTLED_SECONDS = 2.0
-
-
-def retry_after(value: bytes | None) -> float | None:
-    """The seconds that a Retry-After header asks for, be it a number or a date."""
-    text = (value or b"").decode("latin-1").strip()
-    try:
-        if text.replace(".", "", 1).isdecimal():
-            return float(text)
-        date = parsedate_tz(text)
-        return None if date is None else max(0.0, mktime_tz(date) - time.time())
-    except (ValueError, OverflowError):
-        return None
 
 
 class PolitenessMiddleware:
@@ -54,7 +41,7 @@ class PolitenessMiddleware:
     async def process_response(self, request: Request, response: Response) -> Response:
         if response.status not in (429, 503) or request.meta.get("search_api"):
             return response
-        seconds = retry_after(response.headers.get("Retry-After"))
+        seconds = retry_after((response.headers.get("Retry-After") or b"").decode("latin-1"))
         if seconds is None and response.status == 429:
             seconds = _THROTTLED_SECONDS * 2 ** request.meta.get("retry_times", 0)
         if seconds:

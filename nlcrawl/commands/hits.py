@@ -7,19 +7,17 @@ from typing import TYPE_CHECKING
 
 from scrapy.utils.misc import load_object
 
-from nlcrawl import demo
 from nlcrawl.cli import Command as Base
 from nlcrawl.cli import add_pairs_option
-from nlcrawl.console import program_name, tell
+from nlcrawl.console import tell
 from nlcrawl.errors import UsageError
 from nlcrawl.run.arguments import SampleArguments
+from nlcrawl.run.engines import demo_note, named_or_demo
 from nlcrawl.search.query import Outcome, Query, Results
-from nlcrawl.search.registry import open_engine
 
 if TYPE_CHECKING:
     from nlcrawl.sampling.calibration import Calibration
     from nlcrawl.search.client import Client
-    from nlcrawl.search.engine import Engine
 
 _UNUSED = ("run", "method", "max_downloads", "download", "images")
 
@@ -47,10 +45,13 @@ class Command(Base):
         assert self.settings is not None
         arguments = _parse(args, opts.pairs)
         lexicon = load_object(self.settings["LEXICON_LOADER"])(arguments.lang, arguments.lexicon)
-        engine = self._engine(arguments)
+        name = arguments.engine or self.settings["SEARCH_ENGINE"]
+        engine = named_or_demo(name, arguments.engine_url, self.settings)
+        if not name:
+            tell(demo_note("hits -a engine=brave"))
         for warning in lexicon.warnings:
             tell(warning)
-        for operator in {"filetype", "site"} - engine.capabilities.operators:
+        for operator in sorted({"filetype", "site"} - engine.capabilities.operators):
             if getattr(arguments, operator):
                 tell(f"{engine.name} cannot filter by {operator}: these hits ignore it.")
         plan = arguments.plan
@@ -62,18 +63,6 @@ class Command(Base):
         if engine.capabilities.hit_counts == "none":
             tell("This engine gives no hit counts: they are inferred from the lists' lengths.")
         tell(f"{client.spent:,} billable requests, seed {plan.seed}.")
-
-    def _engine(self, arguments: SampleArguments) -> Engine:
-        assert self.settings is not None
-        if name := arguments.engine or self.settings["SEARCH_ENGINE"]:
-            return open_engine(name, arguments.engine_url, self.settings)
-        if arguments.engine_url:
-            raise UsageError("engine_url needs an engine too, such as -a engine=local.")
-        tell(
-            "This is the demo web, which is synthetic. For the real web, set BRAVE_API_KEY and "
-            f"run: {program_name()} hits -a engine=brave"
-        )
-        return demo.open_demo_engine()
 
 
 class _Batches:

@@ -31,4 +31,6 @@ def open_demo_engine() -> Engine:
     from nlcrawl.demo.index import index_folder
     from nlcrawl.search.registry import open_engine
 
-    return open_engine("local", str(index_folder()), {})
+    engine = open_engine("local", str(index_folder()), {})
+    engine.identity = "demo"  # not its index's folder, which is another in each process
+    return engine

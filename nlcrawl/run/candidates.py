@@ -3,13 +3,13 @@
 import hashlib
 
 import msgspec
+from msgspec.structs import replace
 
-from nlcrawl.content.document import Document
-from nlcrawl.content.urls import host_of, within_site
 from nlcrawl.content.words import words
 from nlcrawl.fetch.digest import Digest
 from nlcrawl.fetch.download import Download, FetchFailed
 from nlcrawl.run.spider import RunSpider
+from nlcrawl.sampling.listing import on_site
 from nlcrawl.sampling.world import Candidate
 from nlcrawl.search.query import Scope
 from nlcrawl.store.packing import unpack
@@ -23,15 +23,12 @@ class _Fetched(msgspec.Struct):
     status: int
     fetched_at: str
     headers: list[tuple[str, str]]
-    sha256: str
     size: int
+    digest: Digest
+    """Without the document, which the store has, and the bag, which only a crawl reads."""
 
 
 _outcome_decoder = msgspec.json.Decoder(_Fetched | None)
-
-
-def on_site(url: str, scope: Scope) -> bool:
-    return not scope.sites or any(within_site(host_of(url), site) for site in scope.sites)
 
 
 def check_scope(download: Download, scope: Scope) -> None:
@@ -66,24 +63,23 @@ class Candidates:
         return set(self._run.state.table(self._table).get_many(urls))
 
     async def get(self, url: str) -> Candidate | None:
-        if (found := await self._obtain(url)) is None:
+        if (fetched := await self._obtain(url)) is None:
             return None
-        fetched, document = found
+        document = unpack(fetched.digest.packed)
         return Candidate(
             url, fetched.final_url, document.filetype, fetched.size, document.title, document.text
         )
 
     async def download(self, url: str) -> Download | None:
         """All that a record needs. Bytes that have left the shelf are fetched again."""
-        if (found := await self._obtain(url)) is None:
+        if (fetched := await self._obtain(url)) is None:
             return None
-        fetched, document = found
-        body = await self._run.backend.shelf.get(fetched.sha256)
-        if body is None or hashlib.sha256(body).hexdigest() != fetched.sha256:
-            body = self._saved_copy(f"{fetched.sha256}.{document.filetype}")
+        digest, document = fetched.digest, unpack(fetched.digest.packed)
+        body = await self._run.backend.shelf.get(digest.sha256)
+        if body is None or hashlib.sha256(body).hexdigest() != digest.sha256:
+            body = self._saved_copy(f"{digest.sha256}.{document.filetype}")
         if body is None:
             return await self._fetch(url)
-        digest = Digest.of(body, document, self._spider.duplicate_config)
         reply = (fetched.final_url, fetched.status, fetched.fetched_at, fetched.headers)
         return Download(url, *reply, body, digest, document)
 
@@ -92,7 +88,7 @@ class Candidates:
         body = path.read_bytes() if path.is_file() else b""
         return body if hashlib.sha256(body).hexdigest() == path.stem else None
 
-    async def _obtain(self, url: str) -> tuple[_Fetched, Document] | None:
+    async def _obtain(self, url: str) -> _Fetched | None:
         if not await self._run.call(self.known, [url]):
             async with self._run.turns.hold(f"download:{url}"):
                 if not await self._run.call(self.known, [url]):
@@ -119,14 +115,17 @@ class Candidates:
     def _note_success(self, download: Download) -> None:
         reply = (download.final_url, download.status, download.fetched_at, download.headers)
         self._run.store.put_document(download.url, download.digest.packed)
-        self._note(download.url, _Fetched(*reply, download.digest.sha256, len(download.body)))
+        digest = replace(download.digest, packed=b"", bag_hashes=b"", bag_counts=b"")
+        self._note(download.url, _Fetched(*reply, len(download.body), digest))
 
     def _note(self, url: str, fetched: _Fetched | None) -> None:
         if not self.known([url]):
             self._run.state.table("downloads").save(self._table, self.count() + 1)
             self._run.state.table(self._table).save(url, fetched)
 
-    def _load(self, url: str) -> tuple[_Fetched, Document] | None:
+    def _load(self, url: str) -> _Fetched | None:
         fetched = _outcome_decoder.decode(self._run.state.table(self._table).get(url) or b"null")
-        packed = self._run.store.document(url) if fetched else None
-        return None if fetched is None or packed is None else (fetched, unpack(packed))
+        if fetched is None or (packed := self._run.store.document(url)) is None:
+            return None
+        fetched.digest.packed = packed
+        return fetched

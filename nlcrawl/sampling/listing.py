@@ -11,11 +11,13 @@ _TELLING_EXTENSIONS = frozenset(
 )
 
 
+def on_site(url: str, scope: Scope) -> bool:
+    return not scope.sites or any(within_site(host_of(url), site) for site in scope.sites)
+
+
 def listed(results: Results, scope: Scope, capabilities: Capabilities) -> list[str]:
     """The results, without those that would only waste a download."""
-    urls = list(results.urls)
-    if scope.sites:
-        urls = [url for url in urls if any(within_site(host_of(url), s) for s in scope.sites)]
+    urls = [url for url in results.urls if on_site(url, scope)]
     if scope.filetypes and "filetype" not in capabilities.operators:
         other_types = _TELLING_EXTENSIONS.difference(scope.filetypes)
         urls = [url for url in urls if _extension(url) not in other_types]

@@ -2,18 +2,17 @@
 
 import json
 import re
-import time
 from abc import abstractmethod
 from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import replace
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any, ClassVar
 from urllib.parse import parse_qsl, urlencode
 
 import ada_url
 
 from nlcrawl.errors import NlcrawlError, UsageError
+from nlcrawl.fetch.retry_after import retry_after
 from nlcrawl.search.engine import Call, Engine, Page, Reply
 from nlcrawl.search.query import Outcome, Query
 from nlcrawl.search.redact import redact_url, secrets_in, split_user_info
@@ -96,7 +95,7 @@ class Service(Engine):
             found = None
         found = found or self._by_status(reply)
         if found.retry_after is None:
-            found = replace(found, retry_after=_retry_after(reply))
+            found = replace(found, retry_after=retry_after(reply.headers.get("retry-after", "")))
         return found
 
     def bad_key(self, detail: str) -> Page:
@@ -126,14 +125,6 @@ class Service(Engine):
                     f"The engine {self.name} takes {self.needs}."
                 )
         return Page(Outcome.DEGRADED, detail=f"{status}, not a list of results")
-
-
-def _retry_after(reply: Reply) -> float | None:
-    value = reply.headers.get("retry-after", "").strip()
-    if re.fullmatch(r"\d+(\.\d+)?", value):
-        return float(value)
-    date = parsedate_tz(value)
-    return max(0.0, mktime_tz(date) - time.time()) if date else None
 
 
 def safe_search(settings: Mapping[str, Any]) -> str:

@@ -7,10 +7,10 @@ from email.utils import formatdate
 from itertools import pairwise
 
 import pytest
-from nlcrawl.middlewares.politeness import retry_after
 
 from nlcrawl.fetch.addresses import AddressPolicy, is_public
 from nlcrawl.fetch.download import FetchFailed
+from nlcrawl.fetch.retry_after import retry_after
 from tests.harness.site import Reply, page, redirect
 
 SMALL = {"/": page(["/a", "/secret"]), "/a": page(), "/secret": page()}
@@ -77,10 +77,10 @@ def test_a_host_that_says_retry_after_holds_up_no_other(crawl, serve):
 
 
 def test_retry_after_forms():
-    assert retry_after(b" 120 ") == 120
-    assert retry_after(formatdate(time.time() + 600, usegmt=True).encode()) > 300
-    assert retry_after(b"Wed, 21 Oct 2015 07:28:00 GMT") == 0
-    for nonsense in (None, b"", b"soon", b"-5", b"nan", b"\xb2", b"Wed, 21 Oct 99999999999 07:28"):
+    assert retry_after(" 120 ") == 120
+    assert retry_after(formatdate(time.time() + 600, usegmt=True)) > 300
+    assert retry_after("Wed, 21 Oct 2015 07:28:00 GMT") == 0
+    for nonsense in ("", "soon", "-5", "nan", "\xb2", "Wed, 21 Oct 99999999999 07:28"):
         assert retry_after(nonsense) is None
 
 
