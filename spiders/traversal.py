@@ -7,7 +7,6 @@ from scrapy.http import Response
 
 from nlcrawl.errors import UsageError
 from nlcrawl.frontier.crawl import Crawl
-from nlcrawl.frontier.scope import Limits
 from nlcrawl.frontier.strategies.registry import load_strategy
 from nlcrawl.frontier.visits import Visits
 from nlcrawl.items import Record
@@ -50,14 +49,6 @@ class TraversalSpider(RunSpider):
         seeds = await self._seeds.urls()
         stand_ins = seeds[: arguments.max_pages or None] if self._strategy.uses_topic else []
         topic = await self._topic.topic(stand_ins)
-        limits = Limits(
-            arguments.max_pages,
-            arguments.max_depth,
-            arguments.max_frontier,
-            arguments.scope,
-            arguments.allow,
-            arguments.deny,
-        )
 
         def begin() -> Crawl:
             crawl = Crawl(
@@ -65,7 +56,7 @@ class TraversalSpider(RunSpider):
                 frontier,
                 self._strategy,
                 topic=topic,
-                limits=limits,
+                limits=arguments.limits,
                 seed=arguments.seed,
                 breadth=arguments.breadth,
                 guards=self.settings.getbool("CRAWL_GUARDS"),

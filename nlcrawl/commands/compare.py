@@ -6,7 +6,8 @@ from nlcrawl import cli
 from nlcrawl.console import program_name
 from nlcrawl.errors import UsageError
 
-_INHERITED = ("query", "examples", "lang", "seed", "breadth", "max_depth", "scope", "allow", "deny")
+_LIMITS = ("max_depth", "max_frontier", "scope", "allow", "deny")
+_INHERITED = ("query", "examples", "lang", "seed", "breadth", *_LIMITS)
 
 
 class Command(cli.SpiderCommand):

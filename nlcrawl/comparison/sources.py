@@ -96,7 +96,7 @@ class LiveWeb:
         if isinstance(outcome, FetchFailed):
             await spider.run.call(self._store.put_failure, entry.url, str(outcome))
             return
-        outcome.keep_body = outcome.document.filetype in spider.arguments.filetype
+        outcome.keep_body = spider.arguments.saves(outcome.document.filetype)
         record = outcome.record()
         record.depth, record.parent = entry.depth, entry.parent
         await spider.emit(record)

@@ -17,7 +17,7 @@ from nlcrawl.comparison.tables import table_lines, write_tables
 from nlcrawl.errors import NlcrawlError, UsageError
 from nlcrawl.fetch.download import FetchFailed
 from nlcrawl.frontier.replay import Replay
-from nlcrawl.frontier.scope import Limits, LinkFilter
+from nlcrawl.frontier.scope import LinkFilter
 from nlcrawl.frontier.strategies.base import Topic
 from nlcrawl.frontier.strategies.registry import NAMES, load_strategy
 from nlcrawl.lists.seeds import read_seeds
@@ -45,13 +45,7 @@ class ComparisonSpider(RunSpider):
         names = NAMES if arguments.strategy == "all" else arguments.strategy.split(",")
         self._strategies = {name: load_strategy(name) for name in names}
         self._labels = read_labels(arguments.labels, arguments.label) if arguments.labels else None
-        self._limits = Limits(
-            max_depth=arguments.max_depth,
-            max_frontier=arguments.max_frontier,
-            scope=arguments.scope,
-            allow=arguments.allow,
-            deny=arguments.deny,
-        )
+        self._limits = replace(arguments.limits, max_pages=0)  # an unrecorded URL costs no budget
         self._scope = LinkFilter(MemoryState(), self._limits)
         self._seeds: list[str] = []
         self._under_way = False  # until then, only examples and seeds are fetched
@@ -61,6 +55,7 @@ class ComparisonSpider(RunSpider):
         if arguments.replay:
             self._recorded = open_run(arguments.replay, self.settings)
             self._seeds = self._recorded_seeds()
+            self.notes.append(f"The pages are replayed from {arguments.replay}, and stay there.")
             if self._seeds[0] in demo.SEEDS:
                 self.notes.append("The recorded run is of the demo web, which is synthetic.")
         else:

@@ -126,8 +126,7 @@ class Visits:
         elif isinstance(outcome, Request):
             yield outcome
         else:
-            filetypes = self._spider.arguments.filetype
-            outcome.keep_body = not filetypes or outcome.document.filetype in filetypes
+            outcome.keep_body = self._spider.arguments.saves(outcome.document.filetype)
             outcome.lease = entry
             yield outcome.record()
 

@@ -7,7 +7,7 @@ from dataclasses import MISSING, Field, dataclass, field, fields
 from typing import Any, Self
 
 from nlcrawl.errors import UsageError
-from nlcrawl.frontier.scope import ScopeName
+from nlcrawl.frontier.scope import Limits, ScopeName
 from nlcrawl.sampling.world import Plan
 from nlcrawl.search.query import Scope
 from nlcrawl.search.redact import redact_url
@@ -238,3 +238,12 @@ class TraversalArguments(Arguments):
     allow: str | None = argument(None, _pattern, "A link's URL must match this", "/docs/")
     deny: str | None = argument(None, _pattern, "A link's URL must not match this", "/login")
     max_queries: int = _max_queries()
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            self.max_pages, self.max_depth, self.max_frontier, self.scope, self.allow, self.deny
+        )
+
+    def saves(self, filetype: str) -> bool:
+        return not self.filetype or filetype in self.filetype

@@ -44,6 +44,7 @@ def test_live_comparison_fetches_each_page_once_for_all(crawl, served_web):
         assert sum(level["pages"] for level in found["by_depth"]) == len(relevances)
         assert f"{found['harvest']:.3f}" in result.stdout
     assert "best" in (result.folder / "report.html").read_text()
+    assert all((result.folder / record["path"]).is_file() for record in result.records)
 
     # With a larger budget, it goes on from the pages that it has.
     longer = compare(crawl, max_pages=18)
@@ -76,6 +77,16 @@ def test_replay_uses_labels_and_says_where_the_recording_ends(crawl, served_web,
     edge = next(n for n, url in enumerate(reference_order("dfs", web)) if url not in recorded)
     assert (found["dfs"]["reached_edge"], found["dfs"]["edge_at"]) == (True, edge)
     assert f"dfs reached the edge of the recording after {edge} page" in result.stdout
+
+
+def test_a_replay_repeats_the_recorded_crawl_within_its_limits(crawl, served_web):
+    web, sites = served_web(1)
+    given = {"seeds": ",".join(web.seeds), "query": QUERY, "max_frontier": 4, "max_depth": 3}
+    exact = {"CONCURRENT_REQUESTS": 1, "CRAWL_GUARDS": 0, "ALLOW_PRIVATE_HOSTS": 1}
+    crawl("traversal", strategy="best", **given, **exact)
+    result = compare(crawl, "run", max_pages=0)
+    assert orders(result)["best"] == asked_for(sites)
+    assert not result.summary["comparison"]["strategies"]["best"]["reached_edge"]
 
 
 def test_demo_web_needs_no_arguments(crawl):
