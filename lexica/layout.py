@@ -17,6 +17,7 @@ WORD_HEADING = re.compile(
 _COMMENT = re.compile(r'"?#[^\t,;]* +[^\d ]')  # several words, unlike a hashtag and its count
 _CLEAN_WORD = re.compile(r"[^\d\t;,|]*[^\W\d_][^\d\t;,|]*")
 _LETTER = re.compile(r"[^\W\d_]")
+_TITLE_WORD = re.compile(r"\b(top|list|lexicon|vocabulary|corpus|frequenc\w+)\b", re.IGNORECASE)
 _SAMPLE = 2000
 
 
@@ -186,6 +187,7 @@ def _title_marks(rows: list[Row]) -> list[int]:
         [text.count(" ") > usual_spaces + 1 for text in texts],
         [text[:1].isupper() for text in texts],
         [text.endswith(":") for text in texts],
+        [bool(_TITLE_WORD.search(text)) for text in texts],
         [*(below.line > row.line + 1 for row, below in pairwise(rows)), False],
     ]
     telling = [sign for sign in signs if 10 * sum(sign[3:]) <= len(sign[3:]) and len(rows) > 3]

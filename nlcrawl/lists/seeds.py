@@ -21,9 +21,9 @@ _FILE_NAME = re.compile(
     r"(?:[.~]{0,2}/(?!/)|[a-z]:\\).*|[^.]*/?[^/]*\.(?:txt|csv|tsv|lst|xlsx?|ods|json|html?|pdf)",
     re.IGNORECASE,
 )
-_COMMENT = re.compile(
-    r'^[ \t]*"?(?:#(?![,;\t].*\b(?i:url|link))|// |; ).*|[ \t]+#[ \t].*', re.MULTILINE
-)
+_COMMENT = re.compile(r'^[ \t]*"?(?:#(?![,;\t].*\b(?i:url|link))|// |; ).*', re.MULTILINE)
+# Before the first address on a line, a # belongs to another column.
+_CLOSING_COMMENT = re.compile(r"^((?>.*?\w[.:]\S).*?)[ \t]#[ \t].*", re.MULTILINE)
 _BULLET = re.compile(r"^(?:\d+[.)]|[-*\u2022])\s+")
 _HEADINGS = (
     r"(seed|start|page)?[ _-]?(url|uri)s?",
@@ -90,7 +90,7 @@ def _url(text: str) -> str | None:
 
 
 def _split(text: str) -> list[str]:
-    """Split at commas, except those that are part of a URL's path or query."""
+    """Split at commas that are no part of a URL's path or query, and at spaces between hosts."""
     entries: list[str] = []
     for piece in re.split(r",|[;\s]+(?=https?://)", text):
         previous = entries[-1] if entries else ""
@@ -100,11 +100,16 @@ def _split(text: str) -> list[str]:
             entries[-1] += "," + piece
         else:
             entries.append(piece)
-    return [entry.strip() for entry in entries if entry.strip()]
+    return [part for entry in entries for part in _hosts(entry) or [entry.strip()] if part]
+
+
+def _hosts(entry: str) -> list[str]:
+    """Its words, if each is a host's name."""
+    return entry.split() if "/" not in entry and all(map(_url, entry.split())) else []
 
 
 def _entries(text: Text) -> list[Entry]:
-    content = _COMMENT.sub("", text.content)
+    content = _CLOSING_COMMENT.sub(r"\1", _COMMENT.sub("", text.content))
     is_one_column = _heading_rank(content.strip().partition("\n")[0]) == 0
     separators = "" if is_one_column else text.separator or "\t;,|"
     for separator in filter(content.__contains__, separators):

@@ -37,6 +37,7 @@ FORMS = {
     "title and header": "Our seeds\n\nurl\n" + CLEAN,
     "on one line": ", ".join(TYPED),
     "two on a line": "{}\t{}\n{}\t{}\n".format(*TYPED),
+    "CSV with a # in a name": "name,url\n" + lines('site # {n},"{url}"'),
     "CSV": "name,url,note\n" + lines('site {n},"{url}","a, b"'),
     "CSV, URL first": "url,note\n" + lines('"{url}",fine'),
     "CSV without a header": lines('{n},"{url}"'),
@@ -116,6 +117,11 @@ def test_a_bad_line_is_named_and_loses_no_other(saved, form, bad):
 )
 def test_an_argument(value, urls):
     assert read_seeds(value).urls == [url if "://" in url else f"http://{url}" for url in urls]
+
+
+def test_a_host_after_another_is_no_note(saved):
+    seeds = read_seeds(saved("example.org example.com\nexample.net the third\n"))
+    assert seeds.urls == [f"http://example.{ending}/" for ending in ("org", "com", "net")]
 
 
 def test_a_lone_header_says_that_commas_are_part_of_the_urls(saved):

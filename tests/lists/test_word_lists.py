@@ -57,6 +57,8 @@ FORMS = {
     "a short title": "English words\n" + CLEAN,
     "a title of one word": "Lexicon\n\n" + CLEAN,
     "a title with a number": "Frequency list 2024\n" + lines("{w} {n}"),
+    "a title like an entry": "Top 1000\n" + lines("{w} {n}"),
+    "a header of a title's word": "Vocabulary\n" + CLEAN,
     "title and header": "Frequencies\n\nWord\n" + CLEAN,
     "case variants": CLEAN.replace("of\n", "of\nThe\nOF\n"),
     "uniq -c": lines("{n:7} {w}"),
