@@ -6,7 +6,7 @@ from typing import Any
 from nlcrawl.errors import NlcrawlError
 from nlcrawl.search.engine import Call, Page, Reply
 from nlcrawl.search.query import Capabilities, Outcome, Query
-from nlcrawl.search.service import Json, Service, safe_search
+from nlcrawl.search.service import Json, Service
 from nlcrawl.search.syntax import search_box
 
 _LANGUAGES = {"ja": "jp", "no": "nb", "pt": "pt-br", "sh": "hr", "zh": "zh-hans"}
@@ -27,7 +27,7 @@ class Brave(Service):
         super().__init__(url, settings)
         self.headers["X-Subscription-Token"] = self.key
         self.parameters.setdefault("country", "ALL")
-        self.parameters.setdefault("safesearch", safe_search(settings))
+        self.parameters.setdefault("safesearch", self.safe_search(settings))
 
     def ask(self, query: Query, page: int) -> Call | Page:
         text = search_box(query, self.capabilities.operators)

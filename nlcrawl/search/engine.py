@@ -57,6 +57,8 @@ class Engine(ABC):
     capabilities: Capabilities
     identity: str
     """The endpoint, without secrets."""
+    variant: str = ""
+    """The settings that change its answers, where they are not the defaults."""
     trusted_hosts: frozenset[str] = frozenset()
     """Hosts that the user named through this engine, which may therefore be private."""
     secrets: frozenset[str] = frozenset()
@@ -68,7 +70,7 @@ class Engine(ABC):
     @property
     def account(self) -> str:
         """The name under which a run records this engine's replies and costs."""
-        return f"{self.name} {self.identity}"
+        return f"{self.name} {self.identity} {self.variant}".strip()
 
     @abstractmethod
     def ask(self, query: Query, page: int) -> Call | Page:

@@ -50,6 +50,7 @@ class MediaWiki(Service):
             raise UsageError("MEDIAWIKI_NAMESPACES takes numbers, such as 0,4. Files are 6.")
         if host == "commons.wikimedia.org":
             self._namespaces = self._namespaces or _FILES
+        self.variant = self._namespaces
         # Wikimedia allows 200 requests a minute to those who give a contact, and 10 to others.
         wikimedia_rate = 3 if settings.get("CONTACT") else 0.15
         self.capabilities = Capabilities(
@@ -60,10 +61,6 @@ class MediaWiki(Service):
             random_order=True,
             rate=wikimedia_rate if wikimedia else 1,
         )
-
-    @property
-    def account(self) -> str:
-        return f"{super().account} {self._namespaces}".strip()
 
     def ask(self, query: Query, page: int) -> Call | Page:
         text = self._search_text(query)

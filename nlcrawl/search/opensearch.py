@@ -10,6 +10,10 @@ from nlcrawl.search.query import Capabilities, Outcome, Query
 from nlcrawl.search.service import Json, Service
 from nlcrawl.search.syntax import ascii_sites, phrases
 
+_FIELDS = [
+    f"OPENSEARCH_{kind}" for kind in ("URL_FIELD", "TEXT_FIELDS", "FILETYPE_FIELD", "HOST_FIELD")
+]
+
 
 class OpenSearch(Service):
     name = "opensearch"
@@ -26,6 +30,7 @@ class OpenSearch(Service):
         self._text_fields = [field.strip() for field in str(fields).split(",") if field.strip()]
         self._filetype_field = settings.get("OPENSEARCH_FILETYPE_FIELD")
         self._host_field = settings.get("OPENSEARCH_HOST_FIELD")
+        self.variant = " ".join(str(settings[name]) for name in _FIELDS if settings.get(name))
         self._fields_seen = self._urls_seen = False
         filters = {"filetype": self._filetype_field, "site": self._host_field}
         self.capabilities = Capabilities(

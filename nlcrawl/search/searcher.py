@@ -23,6 +23,8 @@ T = TypeVar("T")
 _TIMEOUT = 20
 _PATIENCE = 3900
 """Seconds to wait for one page: enough to outlast an hourly limit."""
+_MOST_REFUSALS = 32
+"""If so many queries are refused before any is answered, it is not their words that are wrong."""
 
 
 class NoReply(Exception):
@@ -46,7 +48,7 @@ class Searcher(ABC):
         self.interval = 1 / rate if rate else 0.0
         self.timeout = _number(settings, "SEARCH_TIMEOUT", _TIMEOUT) or _TIMEOUT
         self._patience = _number(settings, "SEARCH_PATIENCE", _PATIENCE)
-        self._answers = 0
+        self._answers = self._refusals = 0
         self._paused_until = 0.0
         self._failure: NlcrawlError | None = None
 
@@ -90,7 +92,7 @@ class Searcher(ABC):
                 took, accepted = time.monotonic() - started, patience.accepts(page)
                 cost = await self._settle(key, billed, page if accepted else None)
                 if accepted:
-                    self._answers += 1
+                    self._count_answer(page)
                     return page, cost
                 wait = patience.wait_after(page, took, others_answered=self._answers > answers)
                 await self._back_off(wait, page)
@@ -102,6 +104,15 @@ class Searcher(ABC):
             error.args = (redact_text(str(error), self.engine.secrets),)
             self._failure = error
             raise error from None
+
+    def _count_answer(self, page: Page) -> None:
+        self._answers += 1
+        self._refusals += page.outcome is Outcome.REFUSED
+        if self._answers == self._refusals == _MOST_REFUSALS:
+            raise NlcrawlError(
+                f"{self.engine.name} refuses every query ({page.detail}): check lang and "
+                "engine_url, or give fewer words, keywords and sites."
+            )
 
     async def _reserve(self, key: str) -> None:
         if not await self.transact(lambda log: log.reserve(self.engine, key, self.max_queries)):

@@ -6,7 +6,7 @@ from typing import Any
 from nlcrawl.search.engine import Call, Page, Reply
 from nlcrawl.search.paging import most_pages
 from nlcrawl.search.query import Capabilities, Outcome, Query
-from nlcrawl.search.service import Json, Service, safe_search
+from nlcrawl.search.service import Json, Service
 from nlcrawl.search.syntax import search_box
 
 
@@ -20,7 +20,7 @@ class SearXNG(Service):
 
     def __init__(self, url: str | None, settings: Mapping[str, Any]) -> None:
         super().__init__(url, settings)
-        level = ("off", "moderate", "strict").index(safe_search(settings))
+        level = ("off", "moderate", "strict").index(self.safe_search(settings))
         self.parameters.setdefault("safesearch", str(level))
 
     def full_path(self, path: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from nlcrawl.search.engine import Call, Page, Reply
 from nlcrawl.search.query import Capabilities, Outcome, Query
-from nlcrawl.search.service import Json, Service, safe_search
+from nlcrawl.search.service import Json, Service
 from nlcrawl.search.syntax import search_box
 
 _LANGUAGES = {"fil": "tl", "he": "iw", "nb": "no", "sh": "hr", "zh": "zh-cn"}
@@ -28,7 +28,9 @@ class SerpApi(Service):
 
     def __init__(self, url: str | None, settings: Mapping[str, Any]) -> None:
         super().__init__(url, settings)
-        self.parameters.setdefault("safe", "off" if safe_search(settings) == "off" else "active")
+        self.parameters.setdefault(
+            "safe", "off" if self.safe_search(settings) == "off" else "active"
+        )
 
     def ask(self, query: Query, page: int) -> Call | Page:
         text = search_box(query, self.capabilities.operators)

@@ -63,6 +63,14 @@ class Service(Engine):
         self.secrets |= {value} - {""}
         return value
 
+    def safe_search(self, settings: Mapping[str, Any]) -> str:
+        """How hard to filter adult content: not at all by default, as it narrows the population."""
+        level = str(settings.get("SAFESEARCH") or "off").lower()
+        if level not in ("off", "moderate", "strict"):
+            raise UsageError(f"SAFESEARCH is {level!r}: set it to off, moderate or strict.")
+        self.variant = "" if level == "off" else level
+        return level
+
     def sign_in(self, user: str, password: str) -> None:
         token = b64encode(f"{user}:{password}".encode()).decode()
         self.headers["Authorization"] = f"Basic {token}"
@@ -125,11 +133,3 @@ class Service(Engine):
                     f"The engine {self.name} takes {self.needs}."
                 )
         return Page(Outcome.DEGRADED, detail=f"{status}, not a list of results")
-
-
-def safe_search(settings: Mapping[str, Any]) -> str:
-    """How hard to filter adult content. Any filter narrows the population, so none by default."""
-    level = str(settings.get("SAFESEARCH") or "off").lower()
-    if level not in ("off", "moderate", "strict"):
-        raise UsageError(f"SAFESEARCH is {level!r}: set it to off, moderate or strict.")
-    return level

@@ -137,7 +137,8 @@ def test_no_key_or_password_reaches_a_log_a_file_or_an_error(crawl, web, tmp_pat
         serpapi.faults += [(None, b""), (200, b"{", {"Content-Length": 9}), (500, {"error": KEY})]
         url = serpapi.url if trouble == "none" else f"http://127.0.0.1:{closed.getsockname()[1]}/"
         url = url.replace("//", "//ann:p%40ss-w0rd@")
-        loud = {"LOG_LEVEL": "DEBUG", "WARC": 1, "HTTPCACHE_ENABLED": 1, "SEARCH_PATIENCE": 1}
+        loud = {"LOG_LEVEL": "DEBUG", "WARC": 1, "HTTPCACHE_ENABLED": 1}
+        loud["SEARCH_PATIENCE"] = 1 if trouble == "unreachable" else None
         arguments = through(serpapi, web, "serpapi", engine_url=url, **loud)
         result = crawl(
             "randomsearch", "-o", "out.jsonl", status=int(trouble != "none"), **arguments

@@ -8,7 +8,7 @@ import pytest
 
 from nlcrawl.errors import NlcrawlError, QuotaError
 from nlcrawl.search.client import Client
-from nlcrawl.search.log import BudgetSpent
+from nlcrawl.search.log import BudgetSpent, page_key
 from nlcrawl.search.query import Outcome, Query, Scope
 from nlcrawl.search.registry import open_engine
 from tests.search.corpus import DOCS, numbers
@@ -110,6 +110,33 @@ def test_a_refused_query_says_nothing_and_stops_nothing(mock):
     refused = client.search(Query(("fig",)))
     assert (refused.outcome, refused.urls, refused.hits) == (Outcome.REFUSED, (), None)
     assert numbers(client.search(QUINCE)) == [0, 1, 2]
+
+
+def test_an_engine_that_refuses_everything_ends_the_run_unless_it_has_answered(mock):
+    def search_for_many(client):
+        return [client.search(Query((f"word{number}",))) for number in range(40)]
+
+    refusing, answering = connect(mock), connect(mock)
+    answering.search(QUINCE)
+    mock.lasting_fault = "refused"
+    with pytest.raises(NlcrawlError, match="refuses every query"):
+        search_for_many(refusing)
+    assert refusing.spent == 32
+    assert {results.outcome for results in search_for_many(answering)} == {Outcome.REFUSED}
+
+
+@pytest.mark.parametrize(
+    ("mock", "setting"),
+    [
+        ("brave", {"SAFESEARCH": "strict"}),
+        ("mediawiki", {"MEDIAWIKI_NAMESPACES": "4"}),
+        ("opensearch", {"OPENSEARCH_TEXT_FIELDS": "title"}),
+    ],
+    indirect=["mock"],
+)
+def test_answers_are_not_replayed_under_a_setting_that_changes_them(mock, setting):
+    plain, changed = (connect(mock, **given).engine for given in ({}, setting))
+    assert page_key(plain, QUINCE, 0) != page_key(changed, QUINCE, 0)
 
 
 def test_a_list_whose_next_page_is_refused_is_not_complete(mock):
