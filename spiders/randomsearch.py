@@ -31,8 +31,11 @@ class RandomSearchSpider(SamplingSpider):
 
     async def work(self) -> str:
         bridge, candidates = Bridge(), self.candidates()
+        alone = not self.run.backend.shared
+        if alone:  # the workers of a fleet must all see the same downloads
+            await self.run.call(candidates.forget_outage)
         sample = await bridge.run(lambda: self.draw(bridge, candidates))
-        if not self.run.backend.shared:  # in a fleet, another worker may have finished already
+        if alone:  # in a fleet, another worker may have finished already
             await self.run.call(self._keep_estimates, None)  # the records are about to change
         # A fresh index, fed in the order of the URLs: the original is the smallest in this sample.
         self.duplicates = DuplicateIndex(MemoryState(), self.duplicate_config)
@@ -46,6 +49,12 @@ class RandomSearchSpider(SamplingSpider):
         await self.run.call(self._replace_sample, sample.picks, [*pages, *images])
         await self.run.call(self._keep_estimates, {**sample.summary, "notes": sample.notes})
         await self.run.commit()
+        if lost := await self.run.call(candidates.lost_to_outage):
+            remedy = "the same command tries them again" if alone else "draw a new sample"
+            self.notes.append(
+                f"{count(len(lost), 'download')} failed for a cause that may pass, and the "
+                f"estimates take them for dead links. Once it has passed, {remedy}."
+            )
         if len(pages) < self.arguments.n:
             self.notes.append(
                 f"The sample is short: {count(len(pages), 'document')} of the "

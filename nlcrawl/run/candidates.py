@@ -1,6 +1,7 @@
 """A sample's downloads. Each URL is fetched once, and what came of it is kept for a resume."""
 
 import hashlib
+import re
 
 import msgspec
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from nlcrawl.content.words import words
 from nlcrawl.fetch.digest import Digest
 from nlcrawl.fetch.download import Download, FetchFailed
+from nlcrawl.items import Record
 from nlcrawl.run.spider import RunSpider
 from nlcrawl.sampling.listing import on_site
 from nlcrawl.sampling.world import Candidate
@@ -16,6 +18,12 @@ from nlcrawl.store.packing import unpack
 
 _IMAGE_TYPES = ("avif", "bmp", "gif", "ico", "jpg", "png", "svg", "tif", "webp")
 IMAGES = Scope(filetypes=_IMAGE_TYPES)
+_MAY_PASS = re.compile(
+    r"cannot connect|not resolve|timeout|HTTP (429|5\d\d)|cut short|broken reply|private address"
+)
+"""The causes of failure that may lie with the moment or with this machine, not with the link."""
+_OUTAGE = 0.2
+"""The share of downloads that must have failed so. Some always do on the open web."""
 
 
 class _Fetched(msgspec.Struct):
@@ -61,6 +69,23 @@ class Candidates:
     def known(self, urls: list[str]) -> set[str]:
         """A step: those of the URLs that have been downloaded."""
         return set(self._run.state.table(self._table).get_many(urls))
+
+    def lost_to_outage(self) -> list[str]:
+        """A step: the URLs whose failure may pass, if they are too many for dead links."""
+        failed = [url for url, cause in self._run.store.failures() if _MAY_PASS.search(cause)]
+        lost = sorted(self.known(failed))
+        return lost if len(lost) >= _OUTAGE * self.count() else []
+
+    def forget_outage(self) -> None:
+        """A step: have those URLs downloaded again, as if for the first time."""
+        if lost := self.lost_to_outage():
+            store = self._run.store
+            recorded = [record.url for record in store.records()]
+            for url in lost:  # only a record takes a failure's place
+                store.put_record(Record(url))
+            store.keep_records(recorded)
+            self._run.state.table(self._table).delete(lost)
+            self._run.state.table("downloads").save(self._table, self.count() - len(lost))
 
     async def get(self, url: str) -> Candidate | None:
         if (fetched := await self._obtain(url)) is None:
@@ -119,8 +144,9 @@ class Candidates:
         self._note(download.url, _Fetched(*reply, len(download.body), digest))
 
     def _note(self, url: str, fetched: _Fetched | None) -> None:
-        if not self.known([url]):
+        if is_new := not self.known([url]):
             self._run.state.table("downloads").save(self._table, self.count() + 1)
+        if is_new or fetched:  # bytes that were fetched again may have changed
             self._run.state.table(self._table).save(url, fetched)
 
     def _load(self, url: str) -> _Fetched | None:

@@ -47,14 +47,14 @@ class SamplingSpider(RunSpider):
         self.progress = Progress("queries", total=arguments.max_queries)
 
     def note_missing_operators(self, engine: Engine) -> None:
+        check = "in each URL, and with download=0 nowhere else"
+        if self.arguments.download:
+            check = "in each URL and after the download, at the cost of more requests"
         for operator in ("filetype", "site"):
             if getattr(self.arguments, operator) and operator not in engine.capabilities.operators:
-                remedy = (
-                    "so it is checked after the download, at the cost of more downloads"
-                    if self.arguments.download
-                    else "and with download=0 nothing else checks it"
+                self.notes.append(
+                    f"{engine.name} cannot filter by {operator}, so it is checked {check}."
                 )
-                self.notes.append(f"{engine.name} cannot filter by {operator}, {remedy}.")
 
     def candidates(self) -> Candidates:
         from nlcrawl.run.candidates import Candidates

@@ -14,7 +14,10 @@ from nlcrawl.sampling.world import Pick, Plan, Sample, World
 from nlcrawl.search.query import Outcome, Query, Results
 
 _PATIENCE = 10
-"""Lists in a row with no new URL, after which the scope counts as exhausted."""
+"""Lists in a row with no new URL, after which the scope counts as exhausted.
+
+Where few of the engine's matches are still unseen, such a list is no surprise and counts for less.
+"""
 
 
 def draw(world: World, lexicon: Lexicon, plan: Plan) -> Sample:
@@ -24,7 +27,7 @@ def draw(world: World, lexicon: Lexicon, plan: Plan) -> Sample:
     seen: set[str] = set()
     """URLs that were listed and judged, kept or not."""
     hits: int | None = None
-    fruitless = 0
+    fruitless = 0.0
     for draw in itertools.count():
         shuffle = int(lot(plan.seed, "shuffle", draw) * 2**31)
         query = Query((), plan.scope, limit=plan.results, shuffle=shuffle)
@@ -39,8 +42,9 @@ def draw(world: World, lexicon: Lexicon, plan: Plan) -> Sample:
         hits = len(results.urls) if is_whole else results.hits
         before = len(seen)
         _take(picker, query, results, seen)
-        fruitless = 0 if len(seen) > before else fruitless + 1
-        if not picker.wanted or is_whole or len(seen) == hits or fruitless == _PATIENCE:
+        expected = len(results.urls) * (1 - before / hits) if hits and hits > before else 1
+        fruitless = 0 if len(seen) > before else fruitless + min(1, expected or 1)
+        if not picker.wanted or is_whole or len(seen) == hits or fruitless >= _PATIENCE:
             break
 
     summary: dict[str, Any] = {"sampler": {"method": "native", "span": None, "words": 0}}

@@ -35,6 +35,8 @@ def draw(world: World, lexicon: Lexicon, plan: Plan) -> Sample:
     if not harvest.finds:
         summary = {"population": estimates.population_at_least(0), **estimates.describe([], [])}
         note = "No query found a document in this scope: check lang, filetype, site and keywords."
+        if harvest.tried:
+            note = "The queries found URLs, but none that was tried gave a document in this scope."
         return Sample([], finish_reason, {**summary, "sampler": sampler}, [note])
 
     weighing = weigh(harvest)

@@ -131,7 +131,9 @@ def _shortfall(harvest: Harvest, seen: float) -> str:
         )
     budget = f"max_queries={queries} or more"
     if harvest.out_of_downloads:
-        budget += f" and max_downloads={_round_up(2 * len(harvest.tried))}"
+        budget += (
+            f" and max_downloads={_round_up(max(2 * len(harvest.tried), 10 * harvest.plan.n))}"
+        )
     if not harvest.out_of_queries:  # a sample of this size did not call for more
         budget += ", with a larger n,"
     return f"{cause} A run with {budget} would do better, as would a narrower scope."

@@ -137,8 +137,15 @@ def test_a_top_up_that_fails_leaves_the_sample_as_it_was(crawl, web):
     assert_files_are_the_records(second)
 
 
-def test_caps_end_a_sample_short_and_say_so(crawl, web):
-    result = crawl("randomsearch", **web.given, method="nl", max_downloads=7)
+def test_caps_end_a_sample_short_and_an_outage_uses_up_none_of_them(crawl, web):
+    given = {**web.given, "method": "nl", "max_downloads": 7}
+    pages, web.site.pages = web.site.pages, lambda path: Reply(status=500)
+    down = crawl("randomsearch", **given)
+    assert not down.records and "7 downloads failed for a cause that may pass" in down.stdout
+    web.site.pages = pages
+    result = crawl("randomsearch", **given)
+    assert result.records and "500" not in str([*result.failures.values()])
+    assert "may pass" not in result.stdout and len(web.billed) == result.summary["queries"]
     assert result.summary["finish_reason"] == "max_downloads"
     assert result.summary["downloads"] == len({path[-7:] for path in web.site.paths}) == 7
     assert "The sample is short" in result.stdout

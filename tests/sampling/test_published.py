@@ -111,6 +111,12 @@ def test_native_counts_only_the_live_share_of_the_hits():
     assert sum(urls_and_weights(drawn)[1]) == pytest.approx(population["estimate"], abs=1)
 
 
+def test_native_waits_for_the_last_documents_that_the_engine_counts():
+    index = corpus(300)
+    world = BlackBox(index, 1000, 300, hit_counts=True)
+    assert len(sample(index, 300, 1000, method="native", world=world)[0].picks) == 300
+
+
 @pytest.mark.parametrize(
     ("method", "plan"),
     [
