@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
@@ -67,34 +67,25 @@ def find_duplicates(
     ['a', 'c']
     """
     config = config or DuplicateConfig()
-    digests, signatures = {}, {}
+    index, originals, signatures = DuplicateIndex(MemoryState(), config), {}, {}
     for item in texts.items() if isinstance(texts, Mapping) else texts:
         url, text, sha256 = Text(*item)
         # Without the bytes, two documents that have no text are not known to be the same.
-        digests[url] = sha256 or _digest(f"text {text}" if text.strip() else f"name {url}")
+        digest = sha256 or _digest(f"text {text}" if text.strip() else f"name {url}")
         signatures[url] = sign(word_hashes(text), config)
+        originals[url] = index.add(url, digest, signatures[url])
+    originals |= {url: index.review(url) for url in index.doubts()}
 
     clusters: dict[str, Cluster] = {}
     roots: dict[str, str] = {}
-    for url, original in _originals(digests, signatures, config):
+    for url, original in originals.items():
+        if original is None:
+            continue
         ours, theirs = signatures[url], signatures[original]
         duplicate = Duplicate(url, original, similarity(ours, theirs) if ours and theirs else 1.0)
         root = roots[url] = roots.get(original, original)
         clusters.setdefault(root, Cluster(root, [])).duplicates.append(duplicate)
     return sorted(clusters.values(), key=lambda cluster: -len(cluster.duplicates))
-
-
-def _originals(
-    digests: dict[str, str], signatures: dict[str, bytes | None], config: DuplicateConfig
-) -> Iterator[tuple[str, str]]:
-    """Each duplicate with its original. A template shows only at its third page, so a second
-    pass judges with the hindsight of the first."""
-    first, second = DuplicateIndex(MemoryState(), config), DuplicateIndex(MemoryState(), config)
-    suspects = {url for url in digests if first.add(url, digests[url], signatures[url])}
-    for url, signature in signatures.items():
-        witnesses = first.neighbours(signature) if signature and url in suspects else []
-        if original := second.add(url, digests[url], signature, witnesses):
-            yield url, original
 
 
 def find_mirrors(urls: Iterable[str], clusters: Iterable[Cluster]) -> list[Mirror]:

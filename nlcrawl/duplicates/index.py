@@ -1,8 +1,8 @@
 """The index that names each page's original."""
 
 from collections import Counter
-from collections.abc import Sequence
 from hashlib import blake2b
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -10,17 +10,17 @@ import numpy as np
 
 from nlcrawl.duplicates.config import DuplicateConfig
 from nlcrawl.duplicates.signature import HASH, ROW_BYTES, ROWS, Sample, resemblance, split
-from nlcrawl.duplicates.templates import share_only_a_template
+from nlcrawl.duplicates.templates import have_articles, share_only_a_template
 from nlcrawl.errors import UsageError
 from nlcrawl.state import State
 
 # Two tables, because long values slow down the search for short ones.
 _KEYS, _PAGES = "duplicate_keys", "duplicate_pages"
+_DOUBTS = "duplicate_doubts"
 _ID_BYTES = 8
 _BAND_NAMES = [f"{band:02x}" for band in range(256)]
 _BUCKET_SIZE = 3
 _MAX_CANDIDATES = 16
-_MAX_WITNESSES = 4
 _SAME = 0.99
 """A page this like an indexed one would find nothing that the other does not."""
 _CHAIN_SLACK = 0.02
@@ -31,10 +31,20 @@ class _Page(msgspec.Struct, array_like=True, gc=False):
     url: str
     original: str | None = None
     sample: bytes = b""
+    doubtful: bool = False
+    """It differs from its original by as much as an article."""
+    empty_template: bool = False
+    """Many pages are this one plus an article."""
 
     @property
     def shingles(self) -> Sample:
         return np.frombuffer(self.sample, HASH)
+
+
+class _Doubt(msgspec.Struct, array_like=True, gc=False):
+    signature: bytes
+    original: str
+    nearest: str
 
 
 class _Match(NamedTuple):
@@ -44,10 +54,11 @@ class _Match(NamedTuple):
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(_Page).decode
+_decode_doubt = msgspec.msgpack.Decoder(_Doubt).decode
 
 
 class DuplicateIndex:
-    """Pages in the order added. Each is compared with earlier ones, and its answer is final.
+    """Pages in the order added. Each is compared with earlier ones.
 
     The work for a page is bounded, however many pages are like it. A bucket keeps its first few
     pages; later ones go on to a bucket whose key has more rows of the same band, as in an LSH
@@ -56,6 +67,9 @@ class DuplicateIndex:
 
     Every answer is verified against the page that it names. So where A is like B, B is like C and
     C is unlike A, C names B, although B is a duplicate itself.
+
+    A template shows only after a few of its pages, so the first ones pass for duplicates. `review`
+    corrects those answers, and all others are final.
     """
 
     def __init__(self, state: State, config: DuplicateConfig | None = None) -> None:
@@ -68,13 +82,8 @@ class DuplicateIndex:
         lengths = {round(config.rows * 1.4**step) * ROW_BYTES for step in range(8)}
         self._key_bytes = sorted({min(length, self._band_bytes) for length in lengths})
 
-    def add(
-        self, url: str, sha256: str, signature: bytes | None, witnesses: Sequence[Sample] = ()
-    ) -> str | None:
-        """Index a page, and return the URL of its original, if it has one.
-
-        `witnesses` are further texts that may show a likeness to be only a template.
-        """
+    def add(self, url: str, sha256: str, signature: bytes | None) -> str | None:
+        """Index a page, and return the URL of its original, if it has one."""
         self._check_config()
         table = self._state.table(_KEYS)
         page_id = _id_of(url)
@@ -84,32 +93,43 @@ class DuplicateIndex:
         rows, sample = split(signature or b"")
         keys = self._bucket_keys(rows, 0) if signature else {}
         stored = table.get_many([body_key, *keys])
+        page, nearest = _Page(url, None, sample), None
         if body_key in stored:
-            (twin,) = self._pages([stored[body_key]])
-            page = _Page(url, twin.original or twin.url)
-            self._state.table(_PAGES).put(page_key, _encode(page))
-            return page.original
-
-        page = _Page(url, None, sample)
-        writes = {body_key: page_id}
-        if signature:
+            (nearest,) = self._pages([stored[body_key]])
+            page = _Page(url, nearest.original or nearest.url, doubtful=nearest.doubtful)
+        else:
+            writes = {body_key: page_id}
             candidates, open_buckets = self._descend(rows, keys, stored)
-            match = self._verify(page.shingles, self._pages(candidates), witnesses)
-            page.original = self._name(page.shingles, match.page) if match else None
+            if match := self._verify(page.shingles, self._pages(candidates)):
+                nearest, original = match.page, self._original(page.shingles, match.page)
+                page.original = original.url
+                page.doubtful = any(have_articles(page.shingles, original.shingles))
             if match and match.similarity >= _SAME:
                 page.sample = b""
             else:
                 writes |= {key: members + page_id for key, members in open_buckets.items()}
-        table.put_many(writes)
+            table.put_many(writes)
         self._state.table(_PAGES).put(page_key, _encode(page))
+        if page.doubtful and signature and page.original and nearest:
+            doubt = _Doubt(signature, page.original, nearest.url)
+            self._state.table(_DOUBTS).put(url, _encode(doubt))
         return page.original
 
-    def neighbours(self, signature: bytes) -> list[Sample]:
-        """The shingles of a few indexed pages that are like this one."""
-        rows = split(signature)[0]
+    def doubts(self) -> list[str]:
+        """The duplicates that `review` may judge otherwise."""
+        return [url for url, _ in self._state.table(_DOUBTS).items()]
+
+    def review(self, url: str) -> str | None:
+        """The original of one of the `doubts`, judged with all pages that have been added since."""
+        doubt = _decode_doubt(self._state.table(_DOUBTS).get_many([url])[url])
+        rows, sample = split(doubt.signature)
         keys = self._bucket_keys(rows, 0)
         candidates, _ = self._descend(rows, keys, self._state.table(_KEYS).get_many(keys))
-        return [page.shingles for page in self._pages(candidates[: 2 * _MAX_WITNESSES])]
+        shingles, witnesses = np.frombuffer(sample, HASH), self._pages(candidates)
+        for page in self._pages([_id_of(doubt.original), _id_of(doubt.nearest)]):
+            if not page.sample or not self._is_only_template(shingles, page, witnesses):
+                return page.url
+        return None
 
     def _check_config(self) -> None:
         if self._config_checked:
@@ -166,27 +186,34 @@ class DuplicateIndex:
         stored = self._state.table(_PAGES).get_many(keys) if keys else {}
         return [_decode(stored[key]) for key in keys]
 
-    def _verify(
-        self, sample: Sample, candidates: list[_Page], witnesses: Sequence[Sample]
-    ) -> _Match | None:
-        """The nearest candidate that is a near duplicate."""
-        ranked = [_Match(resemblance(sample, page.shingles), page) for page in candidates]
-        ranked.sort(key=lambda match: -match.similarity)
-        witnesses = [*witnesses, *(match.page.shingles for match in ranked[:_MAX_WITNESSES])]
-        for match in ranked:
-            if match.similarity < self._config.threshold:
-                break
-            if not share_only_a_template(sample, match.page.shingles, witnesses):
-                return match
-        return None
+    def _verify(self, sample: Sample, candidates: list[_Page]) -> _Match | None:
+        """The nearest candidate, if it is a near duplicate."""
+        matches = (_Match(resemblance(sample, page.shingles), page) for page in candidates)
+        match = max(matches, key=attrgetter("similarity"), default=None)
+        if match is None or match.similarity < self._config.threshold:
+            return None
+        return None if self._is_only_template(sample, match.page, candidates) else match
 
-    def _name(self, sample: Sample, nearest: _Page) -> str:
+    def _is_only_template(self, sample: Sample, page: _Page, witnesses: list[_Page]) -> bool:
+        """Whether a template is all that makes the page like the sample."""
+        ours, theirs = have_articles(sample, page.shingles)
+        if ours and page.empty_template:
+            return True
+        others = (witness.shingles for witness in witnesses if witness.url != page.url)
+        if not share_only_a_template(sample, page.shingles, others):
+            return False
+        if not theirs:  # the next page may meet too few witnesses
+            page.empty_template = True
+            self._state.table(_PAGES).put(_id_of(page.url).hex(), _encode(page))
+        return True
+
+    def _original(self, sample: Sample, nearest: _Page) -> _Page:
         """The nearest page's original if that is near enough, or else that page."""
         if nearest.original is None:
-            return nearest.url
+            return nearest
         (original,) = self._pages([_id_of(nearest.original)])
         close = resemblance(sample, original.shingles) >= self._config.threshold - _CHAIN_SLACK
-        return original.url if close else nearest.url
+        return original if close else nearest
 
 
 def _id_of(url: str) -> bytes:

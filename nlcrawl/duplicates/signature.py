@@ -85,12 +85,17 @@ def comparable(*samples: Sample) -> tuple[list[Sample], float]:
     return [s[: s.searchsorted(ceiling, "right")] for s in samples], int(ceiling) / _LARGEST
 
 
+def count_shared(first: Sample, second: Sample) -> int:
+    both = np.concatenate((first, second))
+    both.sort()
+    return int(np.count_nonzero(both[1:] == both[:-1]))
+
+
 def resemblance(first: Sample, second: Sample) -> float:
     """The Jaccard similarity of the texts that two samples came from."""
-    both = np.concatenate(comparable(first, second)[0])
-    both.sort()
-    shared = int(np.count_nonzero(both[1:] == both[:-1]))
-    return shared / (len(both) - shared)
+    (first, second), _ = comparable(first, second)
+    shared = count_shared(first, second)
+    return shared / (len(first) + len(second) - shared)
 
 
 def similarity(first: bytes, second: bytes) -> float:

@@ -234,12 +234,17 @@ class RunSpider(Spider):
     async def _work(self) -> None:
         try:
             reason = await self.work()
+            for url in await self.run.call(self.duplicates.doubts):
+                await self.run.call(self._review_duplicate, url)
             await self.run.commit()
         except Exception as error:
             self.fail(error)
         else:
             self._working = None
             self.stop(reason)
+
+    def _review_duplicate(self, url: str) -> None:
+        self.run.store.update_record(url, {"duplicate_of": self.duplicates.review(url)})
 
     def _write_results(self) -> None:
         from nlcrawl.report import write_report

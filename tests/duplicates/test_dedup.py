@@ -19,6 +19,7 @@ def test_a_crawl_names_originals_and_dedup_finds_the_mirror(crawl, serve):
         "/scan1.html": '<html><img src="1.png"></html>',
         "/scan2.html": '<html><img src="2.png"></html>',
     } | {f"/{n}.html": f"<html>{menu}<main><p>{prose(n, 80)}</p></main></html>" for n in range(3)}
+    pages |= {f"/t{n}.html": page(f"{prose('template', 1200)} {prose(n, 80)}") for n in range(3)}
     pages["/"] = page("Home", list(pages))
     site, mirror = serve(pages), serve(pages, "127.0.0.2")
     result = crawl(
@@ -26,14 +27,14 @@ def test_a_crawl_names_originals_and_dedup_finds_the_mirror(crawl, serve):
     )
     originals = [record["url"] for record in result.records if not record["duplicate_of"]]
     assert sorted(url.split("/")[3].partition(".")[0] for url in originals) == [
-        "", "0", "1", "2", "otters", "scan1", "scan2",
+        "", "0", "1", "2", "otters", "scan1", "scan2", "t0", "t1", "t2",
     ]  # fmt: skip
 
     output = crawl.command("dedup", "run", "-o", "found.json").stdout
     found = json.loads((crawl.cwd / "found.json").read_text())
-    assert len(found["clusters"]) == 7
+    assert len(found["clusters"]) == 10
     hosts = [each.origin.removeprefix("http://") for each in (site, mirror)]
-    assert found["mirrors"] == [{"host": hosts[0], "other": hosts[1], "shared": 7, "share": 1.0}]
+    assert found["mirrors"] == [{"host": hosts[0], "other": hosts[1], "shared": 10, "share": 1.0}]
     assert f"Mirrors: {hosts[0]} and {hosts[1]}" in output
 
 

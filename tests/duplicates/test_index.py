@@ -119,15 +119,25 @@ def test_work_for_each_page_is_bounded(monkeypatch, text_of, pages, duplicates):
     assert len(comparisons) <= 17 * pages
 
 
-def test_articles_in_a_prose_template_are_distinct_and_their_copies_are_not():
-    texts = {f"page {number}": in_template(number, 1200, 80) for number in range(100)}
-    assert jaccard(texts["page 0"], texts["page 1"]) > 0.85
-    copies = {f"copy {number}": texts[f"page {number}"] + " printed today" for number in (7, 90)}
-    clusters = find_duplicates(texts | copies)
-    assert [found.urls for found in clusters] == [["page 7", "copy 7"], ["page 90", "copy 90"]]
-    # A crawl cannot look ahead, and learns of the template only at its third page.
-    index = DuplicateIndex(MemoryState())
-    assert [url for url, text in texts.items() if add(index, url, text)] == ["page 1"]
+@pytest.mark.parametrize(("article", "home_at"), [(80, None), (80, 0), (80, 5), (250, 0)])
+def test_articles_in_a_prose_template_are_distinct_and_their_copies_are_not(article, home_at):
+    texts = [(f"page {number}", in_template(number, 1200, article)) for number in range(60)]
+    home = in_template("home", 1200, 3)
+    assert jaccard(home, texts[0][1]) > 0.8
+    same, near = texts[1][1], texts[1][1] + " printed today"
+    texts[2:2] = [("same", same), ("near", near)]
+    texts.append(("late", texts[50][1] + " printed today"))
+    if home_at is not None:
+        texts.insert(home_at, ("home", home))
+    assert [found.urls for found in find_duplicates(texts)] == [
+        ["page 1", "same", "near"],
+        ["page 48", "late"],
+    ]
+
+
+def test_a_few_versions_that_each_add_a_passage_are_duplicates():
+    texts = {str(n): f"{prose('text', 1000)} {prose(n, 60 * bool(n))}" for n in range(6)}
+    assert [found.urls for found in find_duplicates(texts)] == [list(texts)]
 
 
 @pytest.mark.parametrize("value", ["high", "nan", "0", "1.5", "", None])
