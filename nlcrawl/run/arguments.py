@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, Field, dataclass, field, fields
 from typing import Any, Self
@@ -85,8 +86,9 @@ def _span(text: str) -> tuple[int, int]:
 
 def _pattern(text: str) -> str:
     try:
-        return re.compile(text).pattern
-    except re.error as error:
+        with warnings.catch_warnings(action="error", category=FutureWarning):
+            return re.compile(text).pattern
+    except (re.error, FutureWarning, OverflowError, RecursionError) as error:
         raise ValueError(f"correct the regular expression ({error})") from None
 
 

@@ -34,6 +34,12 @@ def test_bad_values_are_refused(given):
         SampleArguments.parse(given)
 
 
+@pytest.mark.parametrize("pattern", ["(", "[[:digit:]]", "a{99999999999}"])
+def test_a_regular_expression_that_python_would_misread_is_refused(pattern):
+    with pytest.raises(UsageError, match="correct the regular expression"):
+        TraversalArguments.parse({"deny": pattern})
+
+
 @pytest.mark.parametrize("schema", [SampleArguments, TraversalArguments])
 def test_any_text_is_parsed_or_refused(schema):
     draw = random.Random(1)
