@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from scrapy import Request
@@ -12,12 +12,11 @@ from scrapy.http.request import NO_CALLBACK
 
 from nlcrawl.content.robots import RobotsRules
 from nlcrawl.content.urls import host_of, origin_of
-from nlcrawl.fetch.download import FetchFailed, cause_of, status_cause
-from nlcrawl.fetch.hosts import HostResting, Hosts
+from nlcrawl.fetch.download import NO_ROBOTS, FetchFailed, cause_of, status_cause
+from nlcrawl.fetch.hosts import Hosts
 
+KEEP_FAILURE_SECONDS = 60
 _KEEP_SECONDS = 24 * 3600
-_KEEP_FAILURE_SECONDS = 60
-_ATTEMPTS = 10
 _CACHE_SIZE = 20_000
 
 
@@ -27,7 +26,6 @@ class _Verdict:
     rules: RobotsRules | None = None
     unreachable: str | None = None
     """Why the file could not be had, which forbids the whole site."""
-    attempts: int = 1
 
 
 class RobotsMiddleware:
@@ -53,10 +51,6 @@ class RobotsMiddleware:
         task = self._task_for(origin_of(request.url))
         verdict = task.result() if task.done() else await asyncio.shield(task)
         if verdict.unreachable:
-            if verdict.attempts < _ATTEMPTS and _site_was_up(request):
-                # Or a short outage would turn the host's whole queue into failures.
-                await self._hosts.postpone(host_of(request.url), verdict.expires - time.monotonic())
-                raise HostResting(0)
             raise FetchFailed(verdict.unreachable)
         if verdict.rules and not verdict.rules.allows(request.url):
             raise FetchFailed("forbidden by robots.txt")
@@ -76,7 +70,7 @@ class RobotsMiddleware:
         new = await self._fetch(origin)
         if new.unreachable and old and not old.unreachable:
             return _Verdict(new.expires, old.rules)
-        return replace(new, attempts=old.attempts + 1) if old and old.unreachable else new
+        return new
 
     async def _fetch(self, origin: str) -> _Verdict:
         url = f"{origin}/robots.txt"
@@ -86,9 +80,9 @@ class RobotsMiddleware:
         except Exception as error:
             if isinstance(error, IgnoreRequest) and "max redirections" in str(error):
                 return _Verdict(time.monotonic() + _KEEP_SECONDS)  # "unavailable", like a 404
-            return _forbidding(f"robots.txt is unreachable: {cause_of(error)}")
+            return _forbidding(f"{NO_ROBOTS}: {cause_of(error)}")
         if response.status >= 500 or response.status == 429:
-            return _forbidding(f"robots.txt is unreachable: {status_cause(response.status)}")
+            return _forbidding(f"{NO_ROBOTS}: {status_cause(response.status)}")
         if not 200 <= response.status < 300:
             return _Verdict(time.monotonic() + _KEEP_SECONDS)
         rules = RobotsRules.parse(response.body, self._agent)
@@ -100,11 +94,5 @@ class RobotsMiddleware:
         return _Verdict(time.monotonic() + _KEEP_SECONDS, rules)
 
 
-def _site_was_up(request: Request) -> bool:
-    """Whether this is a frontier URL that was found on a page of its own site."""
-    entry = None if "redirect_times" in request.meta else request.meta.get("lease")
-    return bool(entry and entry.parent and origin_of(entry.parent) == origin_of(request.url))
-
-
 def _forbidding(cause: str) -> _Verdict:
-    return _Verdict(time.monotonic() + _KEEP_FAILURE_SECONDS, unreachable=cause)
+    return _Verdict(time.monotonic() + KEEP_FAILURE_SECONDS, unreachable=cause)

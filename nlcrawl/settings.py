@@ -89,6 +89,7 @@ DOWNLOADER_MIDDLEWARES = {
     "nlcrawl.middlewares.redirects.RedirectMiddleware": 600,
     # After the cache, whose answers need no turn at the host.
     "nlcrawl.middlewares.politeness.PolitenessMiddleware": 950,
+    "nlcrawl.middlewares.outages.OutageMiddleware": 960,
     "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": None,
     "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
     "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": None,

@@ -6,11 +6,13 @@ from scrapy import Request
 from scrapy.http import Response
 
 from nlcrawl.errors import UsageError
+from nlcrawl.fetch.download import never_asked
 from nlcrawl.frontier.crawl import Crawl
 from nlcrawl.frontier.strategies.registry import load_strategy
 from nlcrawl.frontier.visits import Visits
 from nlcrawl.items import Record
 from nlcrawl.run.arguments import TraversalArguments
+from nlcrawl.run.closing import count
 from nlcrawl.run.seeds import SeedSource
 from nlcrawl.run.spider import RunSpider
 from nlcrawl.run.topic import TopicSource
@@ -67,8 +69,24 @@ class TraversalSpider(RunSpider):
             self.progress.done = frontier.counts().done
             return crawl
 
-        self.visits = Visits(self, await run.call(begin), self._topic.fetched)
+        crawl = await run.call(begin)
+        # A worker that joins is no resume, and a walk cannot go back on its steps.
+        if not run.backend.shared and not self._strategy.sequential:
+            await self._retry_unreached(crawl)
+        self.visits = Visits(self, crawl, self._topic.fetched)
         return await self.visits.drain()
+
+    async def _retry_unreached(self, crawl: Crawl) -> None:
+        run = self.run
+        urls = await run.call(
+            lambda: [url for url, why in run.store.failures() if never_asked(why)]
+        )
+        if urls:
+            self.say(f"Trying {count(len(urls), 'URL')} again that could not be reached before.")
+            await run.call(crawl.retry, urls)
+            await run.commit()  # first, or a kill could leave a URL that is done with no trace
+            await run.call(run.store.forget, urls)
+            self.progress.done -= len(urls)
 
     def summary(self) -> dict[str, Any]:
         if self.visits is None:

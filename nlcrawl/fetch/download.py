@@ -50,6 +50,8 @@ class Download:
 
 
 CUT_SHORT = "the body was cut short"
+NO_ROBOTS = "robots.txt is unreachable"
+NO_CONNECTION = _REFUSED, _UNRESOLVED = "cannot connect", "the host name does not resolve"
 
 
 class FetchFailed(exceptions.IgnoreRequest):
@@ -64,11 +66,16 @@ def status_cause(status: int) -> str:
 
 
 _CAUSES = {
-    exceptions.CannotResolveHostError: "the host name does not resolve",
+    exceptions.CannotResolveHostError: _UNRESOLVED,
     exceptions.DownloadTimeoutError: "timeout: the reply took longer than DOWNLOAD_TIMEOUT",
     exceptions.DownloadCancelledError: "too large: the body is past DOWNLOAD_MAXSIZE",
     exceptions.ResponseDataLossError: CUT_SHORT,
 }
+
+
+def never_asked(cause: str) -> bool:
+    """Whether the failure came before the server was asked for the page, as in an outage."""
+    return cause.startswith((NO_ROBOTS, *NO_CONNECTION))
 
 
 def cause_of(error: BaseException) -> str:
@@ -78,7 +85,7 @@ def cause_of(error: BaseException) -> str:
             return cause
     text = str(error)
     if isinstance(error, exceptions.DownloadConnectionRefusedError):
-        return "the certificate is not valid" if "CertificateError" in text else "cannot connect"
+        return "the certificate is not valid" if "CertificateError" in text else _REFUSED
     if "max redirections" in text:
         return "too many redirects"
     if isinstance(error, exceptions.IgnoreRequest):

@@ -118,6 +118,13 @@ class Crawl:
             entry.status = Status.QUEUED
             self.frontier.save([entry])
 
+    def retry(self, urls: Iterable[str]) -> None:
+        """Queue URLs that failed, ahead of all others: they have had their turn already."""
+        entries = list(self.frontier.find(urls).values())
+        for entry in entries:
+            entry.status, entry.tier = Status.QUEUED, -1
+        self.frontier.save(entries)
+
     def fail(self, entry_id: int) -> bool:
         """End a URL without a page. False if another worker has ended it already."""
         if (entry := self._end(entry_id)) is None:

@@ -38,8 +38,9 @@ class TopicSource:
             texts = await run.call(lambda: run.state.table("run").load("examples"))
             if texts is None:
                 texts = await self._read_examples(seeds)
-                await run.call(lambda: run.state.table("run").save("examples", texts))
-                await run.commit()
+                if texts or not any(map(self._failed, seeds)):  # or a resume may yet reach them
+                    await run.call(lambda: run.state.table("run").save("examples", texts))
+                    await run.commit()
         return Topic(self._query, tuple(texts), self._spider.arguments.lang)
 
     async def _read_examples(self, seeds: list[str]) -> list[str]:

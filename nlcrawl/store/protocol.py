@@ -38,6 +38,9 @@ class Store(Protocol):
     def failures(self) -> Iterator[tuple[str, str]]:
         """URL and cause, in the order in which they were first put."""
 
+    def forget(self, urls: Collection[str]) -> None:
+        """Delete the records and the failures of these URLs."""
+
     def commit(self) -> None:
         """Make the writes so far durable."""
 

@@ -85,6 +85,13 @@ class SqliteStore:
         query = "SELECT url, cause FROM failures WHERE run = ? ORDER BY rowid"
         return self._execute(query, (self._run,))
 
+    def forget(self, urls: Collection[str]) -> None:
+        for table in ("records", "failures"):
+            self._execute(
+                f"DELETE FROM {table} WHERE run = ? AND url IN (SELECT value FROM json_each(?))",
+                (self._run, json_list(urls)),
+            )
+
     def commit(self) -> None:
         self._database.commit()
 

@@ -103,7 +103,7 @@ def test_one_process_at_a_time(crawl, serve):
     assert site.paths == ["/"]
 
 
-def test_an_outage_of_robots_txt_at_a_resume_fails_no_page(crawl, serve):
+def test_an_outage_is_waited_for_and_then_made_good_by_a_resume(crawl, serve):
     pages = pages_of(random_graph(50, seed=8))
     site = serve(pages)
     crawl("traversal", strategy="bfs", seeds=site.url("/p/0"), max_pages=5)
@@ -111,6 +111,13 @@ def test_an_outage_of_robots_txt_at_a_resume_fails_no_page(crawl, serve):
     result = crawl("traversal", max_pages=0, CLOSESPIDER_TIMEOUT=2)
     assert result.summary["finish_reason"] == "closespider_timeout"
     assert len(site.paths) == 5 and not result.failures
+
+    unreached = crawl("traversal", max_pages=9, MAX_HOST_WAIT=0).failures
+    assert len(unreached) == 4
+    del pages["/robots.txt"]
+    result = crawl("traversal", max_pages=9)
+    assert set(result.urls[5:]) == unreached.keys()
+    assert len(site.paths) == 9 and not result.failures
 
 
 def test_a_users_components_are_added_to_ours(crawl, serve):
