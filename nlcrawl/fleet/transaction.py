@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 from nlcrawl.errors import NlcrawlError
 from nlcrawl.fleet.link import Argument, Link
 from nlcrawl.fleet.patience import Patience, announce
-from nlcrawl.store.mongo import MongoStore
+from nlcrawl.store.mongo import MongoStore, Overtaken
 
 Command = tuple[Argument, ...]
 
@@ -121,7 +121,7 @@ def lost_crawl(link: Link) -> NlcrawlError:
 
 class RedisTransaction:
     """Each try holds the lock under a new ticket, and its writes land only while the lock still
-    has that ticket. So a worker that has stalled and lost the lock changes nothing on Redis.
+    has that ticket. So a worker that has stalled and lost the lock changes nothing.
 
     The store commits first. A record whose "done" mark then fails to land is written again when
     its URL is fetched again, or else removed when the crawl ends.
@@ -157,6 +157,7 @@ class RedisTransaction:
         self._version: bytes | None = None
         self._clock = self._locked_at = self._locked_seconds = 0.0
         self._closed = threading.Event()
+        store.check_lock = self._check_lock
         link.run(_BREAK_OWN_LOCK, worker)  # the folder's lock is ours, so its holder is dead
         self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
         self._heart.start()
@@ -197,7 +198,11 @@ class RedisTransaction:
         if writes:  # for the operator: the fleet is at its limit when this keeps up with the clock
             meta = self.link.key("meta")
             writes += _pack(("HINCRBYFLOAT", meta, "locked_seconds", self._locked_seconds))
-        self._store.commit()
+        try:
+            self._store.commit()
+        except Overtaken:
+            self.rollback()
+            return False
         ticket = str(self._ticket)
         # If only the reply was lost, the script finds the ticket among the commits and says so.
         if not self._patience.insist(lambda: self.link.run(_END, self.process, ticket, writes)):
@@ -237,6 +242,11 @@ class RedisTransaction:
             raise NlcrawlError(f"{cause}: run this again to repeat them.")
         announce(f"{cause}: those pages will be fetched again.")
         self._last_commit = last_commit
+
+    def _check_lock(self) -> None:
+        ticket = self._ticket
+        if ticket and self.link.call("GET", self.link.key("lock")) != ticket.encode():
+            raise Overtaken(f"The lock on {self.link.name} has expired: run this again.")
 
     def _renew_lock(self) -> None:
         if ticket := self._ticket:

@@ -30,14 +30,23 @@ _PAGE = 2000
 _OPTIONS = {"serverSelectionTimeoutMS": 3000, "connectTimeoutMS": 3000, "socketTimeoutMS": 120_000}
 _NOT_AUTHORISED = (13, 18)
 _RESTARTING = (91, 189, 11600, 11602)
+_DUPLICATE_KEY = 11000
 
 Row = dict[str, Any]
+
+
+class Overtaken(NlcrawlError):
+    """Another worker has had the fleet's lock since this one took it. The batch is run again."""
 
 
 class MongoStore:
     """Writes wait in memory until a commit or a read, and then go out in one journaled request.
 
     In the collection `pages`, `kind` says what a URL is, and `order` when it first became so.
+
+    Writes are numbered, and a document takes none that is older than its last. A commit draws its
+    numbers and then calls `check_lock`, so any later holder of the lock has higher ones: a worker
+    that stalls in a commit cannot undo what others write meanwhile.
     """
 
     def __init__(self, uri: str, run_id: str) -> None:
@@ -45,6 +54,7 @@ class MongoStore:
         self._run = run_id
         self._pending: list[tuple[str, Row, bool]] = []
         self._lock = threading.RLock()
+        self.check_lock: Callable[[], None] = lambda: None
         self._client = _client(uri)
         seeds = self._client.topology_description.server_descriptions()
         self._name = "MongoDB at " + (",".join(f"{h}:{p}" for h, p in seeds) or "MONGO_URI")
@@ -146,7 +156,9 @@ class MongoStore:
     def commit(self) -> None:
         with self._lock, self._errors():
             if self._pending:
-                self._pages.bulk_write(self._requests(self._reserve(len(self._pending))))
+                first = self._reserve(len(self._pending))
+                self.check_lock()
+                self._pages.bulk_write(self._requests(first))
                 self._pending.clear()
 
     def rollback(self) -> None:
@@ -165,20 +177,22 @@ class MongoStore:
         with self._lock:
             self._pending.append((url, change, create))
 
-    def _reserve(self, count: int) -> Iterator[int]:
-        """Numbers for `order`. The journaled write that uses them makes this one durable too."""
+    def _reserve(self, count: int) -> int:
+        """The first of so many numbers. The journaled write that uses them makes this durable."""
         runs = self._runs.with_options(write_concern=WriteConcern(w=1))
         before = runs.find_one_and_update({"_id": self._run}, {"$inc": {"writes": count}})
         if before is None:
             raise self.missing()
-        return iter(range(before.get("writes", 0), before.get("writes", 0) + count))
+        return int(before.get("writes", 0))
 
-    def _requests(self, numbers: Iterator[int]) -> list[UpdateOne]:
+    def _requests(self, first: int) -> list[UpdateOne]:
         requests = []
-        for url, change, create in self._pending:
+        for number, (url, change, create) in enumerate(self._pending, first):
+            change = {**change, "$max": {"write": number}}
             if "kind" in change.get("$set", ()):
-                change = {**change, "$min": {"order": next(numbers)}}
-            which: Row = {"run": self._run, "url": url}
+                change["$min"] = {"order": number}
+            # An upsert that is too old matches nothing, and the unique index refuses its insert.
+            which: Row = {"run": self._run, "url": url, "write": {"$not": {"$gt": number}}}
             if not create:
                 which["kind"] = "record" if "$set" in change else {"$exists": True}
             requests.append(UpdateOne(which, change, upsert=create))
@@ -241,6 +255,8 @@ def _explain(error: errors.PyMongoError, name: str, redact: Callable[[str], str]
     code = details.get("code") if isinstance(details, Mapping) else None
     if isinstance(error, errors.ConnectionFailure) or code in _RESTARTING:
         return Unreachable(name, "MONGO_URI")
+    if code == _DUPLICATE_KEY:
+        return Overtaken(f"{name} has a later write to this run: run this again.")
     if code in _NOT_AUTHORISED:
         return NlcrawlError(f"{name} denies access: check the user and password in MONGO_URI.")
     cause = redact(str(details.get("errmsg") if code else error))[:200]

@@ -86,6 +86,27 @@ def test_a_batch_that_has_lost_its_lock_is_run_again(join, redis):
     assert seen == [1, 2]
 
 
+@pytest.mark.parametrize("stalls_in", ["its step", "its commit"])
+def test_a_stalled_worker_does_not_undo_anothers_record(join, redis, stalls_in):
+    first, second = join(), join()
+    check_lock = first.store.check_lock
+
+    def overtake():
+        redis.client.delete(LOCK)
+        second.clerk.run_now(lambda: (increment(second), second.store.put_record(Record("page"))))
+
+    def step():
+        if increment(first) == 1:
+            first.store.put_failure("page", "timeout")
+            if stalls_in == "its step":
+                overtake()
+            else:
+                first.store.check_lock = lambda: (check_lock(), overtake())
+
+    first.clerk.run_now(step)
+    assert (list(first.store.records()), list(first.store.failures())) == ([Record("page")], [])
+
+
 def test_a_commit_whose_reply_is_lost_counts_once(join, monkeypatch):
     backend, run, lost = join(), Link.run, []
 
