@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,8 @@ _COMPONENTS = (
     "SPIDER_MIDDLEWARES",
 )
 _STORAGE = "nlcrawl.pipelines.storage.StoragePipeline"
-_SECRET_WORDS = ("KEY", "PASS", "SECRET", "TOKEN")
+_SECRET_NAME = re.compile("(?<!_URLS_)KEY|PASS|SECRET|TOKEN|AUTHORIZATION", re.IGNORECASE)
+_JSON_KEY = re.compile(r'"([^"]*)"\s*:')
 _NOT_REPEATED = ("FEEDS", "JOBDIR", "LOG_ENABLED", "LOG_FILE", "LOG_LEVEL")
 
 
@@ -74,8 +76,10 @@ def check_settings(settings: BaseSettings) -> None:
         raise UsageError("REDIS_URL needs MONGO_URI too: workers keep their records in MongoDB.")
 
 
-def _is_secret(name: str, value: object) -> bool:
-    return any(word in name for word in _SECRET_WORDS) or bool(secrets_in(str(value)))
+def _is_secret(name: str, value: str) -> bool:
+    """A dict such as REDIS_PARAMS may hold a secret under any of its keys."""
+    names = [name, *_JSON_KEY.findall(value)]
+    return any(map(_SECRET_NAME.search, names)) or bool(secrets_in(value))
 
 
 def typed_settings(settings: BaseSettings) -> dict[str, str]:
@@ -91,7 +95,7 @@ def typed_settings(settings: BaseSettings) -> dict[str, str]:
         if settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"]
         and isinstance(value, str)
         and name not in _NOT_REPEATED
-        and not _is_secret(name, value)
+        and (name in _COMPONENTS or not _is_secret(name, value))
     }
 
 
