@@ -36,8 +36,10 @@ def main() -> None:
 
 
 def spider_help(spider: type[Spider]) -> list[str]:
+    from nlcrawl.run.spider import RunSpider
+
     purpose = (spider.__doc__ or "").strip().partition("\n")[0]
-    arguments = spider.schema.help() if hasattr(spider, "schema") else []
+    arguments = spider.schema.help() if issubclass(spider, RunSpider) else []
     example = f"{program_name()} crawl {spider.name} {getattr(spider, 'example', '')}"
     return ["", f"{spider.name}: {purpose}", *arguments, f"  For example: {example}"]
 
@@ -99,14 +101,15 @@ class SpiderCommand(Command):
         from scrapy.crawler import AsyncCrawlerProcess
 
         from nlcrawl.run.feeds import check_written
+        from nlcrawl.run.spider import RunSpider
 
         assert self.settings is not None
-        if not hasattr(spider_class, "schema"):  # a user's own spider logs as usual
+        has_run = issubclass(spider_class, RunSpider)
+        if not has_run:  # a user's own spider logs as usual
             self.settings.set("LOG_ENABLED", True, priority="project")
         process = AsyncCrawlerProcess(self.settings)
         crawler = process.create_crawler(spider_class)
         task = process.crawl(crawler, **arguments)
-        has_run = hasattr(spider_class, "stop")
         if has_run:
             _stop_on_signals(task.get_loop(), crawler)
         # A crawl makes many short-lived objects, and the collector need not look so often.
@@ -117,13 +120,12 @@ class SpiderCommand(Command):
             # Scrapyd shows a job's log, and not its standard error.
             logging.getLogger(__name__).error("%s", explain(refusal) or repr(refusal))
         task.result()
-        if error := getattr(crawler.spider, "error", None):
-            raise error
-        if has_run:
+        if isinstance(spider := crawler.spider, RunSpider):
+            if spider.error:
+                raise spider.error
             check_written(crawler)
-        if getattr(crawler.spider, "finish_reason", None) == "interrupted":
-            self.exitcode = 1
-        return crawler.spider
+            self.exitcode = int(spider.finish_reason == "interrupted")
+        return spider
 
 
 def _stop_on_signals(loop: asyncio.AbstractEventLoop, crawler: Any) -> None:

@@ -1,7 +1,6 @@
 """The frontier as the scheduler of any Scrapy spider, whose requests it stores whole."""
 
 import ast
-import asyncio
 import logging
 import math
 from collections import Counter, deque
@@ -13,6 +12,7 @@ from scrapy import Request, Spider
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter
+from scrapy.utils.asyncio import CallLaterResult, call_later
 from scrapy.utils.request import request_from_dict
 
 from nlcrawl.frontier.leasing import choose
@@ -49,7 +49,7 @@ class RequestScheduler(BaseScheduler):
         self._seen_in_memory: set[str] = set()
         self._starts: Counter[str] = Counter()
         self._uncommitted = 0
-        self._timer: asyncio.TimerHandle | None = None
+        self._timer: CallLaterResult | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -133,7 +133,7 @@ class RequestScheduler(BaseScheduler):
         if self._uncommitted >= BATCH_SIZE:
             self._commit()
         elif self._uncommitted and self._timer is None:
-            self._timer = asyncio.get_event_loop().call_later(BATCH_SECONDS, self._commit)
+            self._timer = call_later(BATCH_SECONDS, self._commit)
 
     def _commit(self) -> None:
         if self._timer:
