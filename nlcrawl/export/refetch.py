@@ -23,6 +23,7 @@ from nlcrawl.run.spider import RunSpider
 from nlcrawl.search.query import Scope
 from nlcrawl.state import MemoryState
 
+_OUTCOMES = "candidates"
 _OTHER_TYPE = "now a file of another type"
 _GONE = ("HTTP 404", "HTTP 410", _OTHER_TYPE)
 
@@ -46,7 +47,9 @@ def _host(text: str) -> str:
 @dataclass(frozen=True)
 class RefetchArguments(Arguments):
     manifest: str = argument("", str, "A manifest.csv, or a list of URLs", "a.csv", resume="any")
-    hosts: tuple[str, ...] = argument((), listed(_host), "Private hosts to allow", "wiki.intranet")
+    hosts: tuple[str, ...] = argument(
+        (), listed(_host), "Private hosts to allow", "wiki.intranet", resume="any"
+    )
 
 
 class RefetchSpider(RunSpider):
@@ -73,7 +76,8 @@ class RefetchSpider(RunSpider):
         self.progress = Progress("documents", total=len(self._wanted))
 
     async def work(self) -> str:
-        candidates = Candidates(self, Scope(self.arguments.filetype))
+        candidates = Candidates(self, Scope(self.arguments.filetype), _OUTCOMES)
+        await self.run.call(self._forget_unavailable)
         # A manifest is sorted, and neighbours would all wait for the same host.
         waiting = iter(sorted(self._wanted, key=lambda url: hashlib.sha256(url.encode()).digest()))
 
@@ -89,6 +93,11 @@ class RefetchSpider(RunSpider):
             if download := await candidates.download(url):
                 await self._keep(download.record(), self._wanted[url])
         return "finished"
+
+    def _forget_unavailable(self) -> None:
+        """So that a resume asks for them again."""
+        urls = [url for url, cause in self.run.store.failures() if not cause.startswith(_GONE)]
+        self.run.state.table(_OUTCOMES).delete(urls)
 
     async def _keep(self, found: Record, before: Record) -> None:
         if before.filetype not in (None, found.filetype) and found.sha256 != before.sha256:

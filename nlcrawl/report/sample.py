@@ -15,7 +15,8 @@ def sample_facts(
     records: Sequence[Record], summary: Mapping[str, Any], queries: Iterable[Mapping[str, Any]]
 ) -> dict[str, Any]:
     asked = list(queries)
-    records = [record for record in records if not record.parent]  # the others are their images
+    if summary["arguments"].get("images"):
+        records = [record for record in records if not record.parent]
     types = summary["arguments"]["filetype"]
     estimates = summary.get("shares", {})
     typed = [record for record in records if record.filetype]

@@ -70,22 +70,25 @@ def test_refetch_says_what_has_changed_or_gone(crawl, serve):
     }
     rows = {path: ["html", hashlib.sha256(old.encode()).hexdigest(), 2.5] for path in expected}
     rows["/sign-in.doc"][0], rows["/unhashed"][1] = "doc", None
-    header = ["url", "filetype", "sha256", "weight"]
-    write_csv(crawl.cwd / "m.csv", header, [[site.url(path), *row] for path, row in rows.items()])
+    header = ["url", "filetype", "sha256", "weight", "parent"]
+    cells = [[site.url(path), *row, site.url()] for path, row in rows.items()]
+    write_csv(crawl.cwd / "m.csv", header, cells)
 
     again = refetch(crawl, "m.csv", "-a", "hosts=127.0.0.1")
     assert changes(again) == {site.url(path): change for path, change in expected.items()}
     assert [record["weight"] for record in again.records] == ["2.5"] * 4
     assert len(list((again.folder / "files").iterdir())) == 2
     assert "/closed" not in site.paths
+    assert "<caption>Hosts" in (again.folder / "report.html").read_text("utf-8")
 
 
-def test_a_manifest_does_not_name_its_hosts(crawl, serve):
+def test_a_private_host_is_fetched_only_once_the_user_names_it(crawl, serve):
     site = serve({"/": page()})
     (crawl.cwd / "m.csv").write_text(site.url())
     again = refetch(crawl, "m.csv")
     assert (site.hits, changes(again)) == ([], {site.url(): "unavailable"})
     assert "ALLOW_PRIVATE_HOSTS" in again.stdout
+    assert changes(refetch(crawl, "m.csv", "-a", "hosts=127.0.0.1")) == {site.url(): "fetched"}
 
 
 def test_a_killed_refetch_resumes_with_the_command_that_it_printed(crawl, serve):
