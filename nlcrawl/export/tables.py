@@ -58,7 +58,9 @@ class Source:
 
         numbering = Numbering(self._records())
         for url, targets in self.run.links():
-            if (edges := numbering.edges(url, targets)) is None:
+            edges = numbering.edges(url, targets)
+            # A duplicate that is left out may be where an exported record's redirect ended.
+            if edges is None or numbering.urls[edges[0]] != url:
                 continue
             yield from ((url, numbering.urls[number]) for number in edges[1])
             if self.unfetched:

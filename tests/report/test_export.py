@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.report import write_run
 from nlcrawl import UsageError, open_run
-from nlcrawl.content.document import Document
+from nlcrawl.content.document import Document, Link
 from nlcrawl.export.export import choose, export
 from nlcrawl.export.tables import Source
 from nlcrawl.items import FIELDS, Record
@@ -79,6 +79,14 @@ def test_the_edge_list_and_graphml_are_one_graph(crawled, tmp_path):
 
     wider = nx.read_graphml(exported(crawled.folder, tmp_path / "all.graphml", unfetched=True))
     assert set(wider) - set(graph) == {crawled.url("/dead"), "http://elsewhere.invalid/"}
+
+
+def test_a_duplicate_that_is_left_out_has_no_links(tmp_path):
+    old, new, other = (f"http://a.org/{name}" for name in ("old", "new", "other"))
+    records = [Record(old, new), Record(new, duplicate_of=old), Record(other)]
+    run = write_run(tmp_path / "run", [(r, Document("html", links=[Link(other)])) for r in records])
+    edges = read_csv(exported(run, tmp_path / "links.csv", "links", originals_only=True))
+    assert edges == [{"source": old, "target": other}]
 
 
 def test_the_command_writes_to_standard_output(crawl, crawled):
