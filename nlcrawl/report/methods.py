@@ -89,6 +89,8 @@ def sample_methods(summary: Facts, records: Sequence[Record], engine: str) -> Me
         else:
             methods.add(f"{reach} number about {_interval(population)}.")
     _describe_duplicates(methods, records)
+    if (reason := summary["finish_reason"]) != "finished":
+        methods.add(_cut_short(reason, arguments))
     return methods
 
 
@@ -127,6 +129,9 @@ def crawl_methods(summary: Facts, records: Sequence[Record]) -> Methods:
         methods.add(
             f"Links were followed only if they {listed([each for each in limits if each])}."
         )
+    if "traps" in summary:
+        methods.add("Likely traps and spam were put last, and known aliases of a URL were skipped.")
+    methods.add(_crawl_ending(summary))
     if known := [record.relevance for record in records if record.relevance is not None]:
         mean = decimal(sum(known) / len(known))
         methods.add(f"Relevance is {_relevance(arguments)}; its mean was {mean}.")
@@ -172,6 +177,21 @@ def refetch_methods(summary: Facts, records: Sequence[Record]) -> Methods:
     if tally := [f"{n:,} {change}" for change, n in summary.get("changes", {}).items() if n]:
         methods.add(f"Of {summary['listed']:,}, we found {listed(tally)}.")
     return methods
+
+
+def _crawl_ending(summary: Facts) -> str:
+    if (reason := summary["finish_reason"]) == "finished":
+        return "The crawl went on until no URL was queued."
+    ending = _cut_short(reason, summary["arguments"])
+    if queued := summary.get("queued"):
+        ending += f" It left {counted(queued, 'URL')} queued."
+    return ending
+
+
+def _cut_short(reason: str | None, arguments: Facts) -> str:
+    if reason and (cap := arguments.get(reason)):
+        return f"The run stopped at its cap ({reason}={cap})."
+    return "The run was not finished."
 
 
 def _order(strategy: str, methods: Methods) -> str:

@@ -93,12 +93,14 @@ def _engine_name(arguments: Mapping[str, Any], key: str) -> str:
 
 
 def _in_a_new_folder(command: str) -> str:
-    """With its folder, the command would resume the run instead of repeating it."""
-    words = shlex.split(command)
-    for place, word in enumerate(words):
-        if word.startswith(("run=", "JOBDIR=")):
-            return shlex.join(words[: place - 1] + words[place + 1 :])
-    return command
+    """With its folder and its servers, the command would resume the run, not repeat it."""
+    kept: list[str] = []
+    for word in shlex.split(command):
+        if word.startswith(("run=", "MONGO_URI=", "REDIS_")):
+            kept.pop()  # its -a or -s
+        else:
+            kept.append(word)
+    return shlex.join(kept)
 
 
 def _byline(folder: Path, summary: Mapping[str, Any]) -> list[str]:

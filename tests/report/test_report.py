@@ -75,6 +75,22 @@ def test_rules_and_traps_are_listed_as_text(tmp_path):
     assert "/&lt;n&gt;\\x1b" in text and "found 1 trap." in text
 
 
+@pytest.mark.parametrize(
+    ("summary", "ending", "guards"),
+    [
+        ({"traps": []}, "until no URL was queued", "found no trap"),
+        ({"finish_reason": "max_pages", "queued": 7}, "=3). It left 7 URLs", "did not look"),
+        ({"finish_reason": None}, "was not finished", "listed when the run ends"),
+    ],
+)
+def test_a_crawl_claims_no_more_than_it_did(tmp_path, summary, ending, guards):
+    text = report_of(
+        write_run(tmp_path, synthetic_pages(3), "traversal", {"max_pages": "3"}, summary)
+    )
+    assert ending in text and guards in text
+    assert ("were put last" in text) == ("traps" in summary)
+
+
 def test_every_method_and_strategy_has_its_words():
     from nlcrawl.report.methods import _ORDERS, _SAMPLERS, Methods
 
