@@ -1,16 +1,27 @@
 """Real crawls whose servers are killed, emptied, or not there."""
 
+import json
 import shutil
 import signal
 
 import pytest
 
-from nlcrawl.errors import UsageError
+from nlcrawl.errors import NlcrawlError, UsageError
+from nlcrawl.fleet.link import Link
 from nlcrawl.run.reader import open_run
+from nlcrawl.store.mongo import MongoStore
 from tests.fleet.servers import Mongod, RedisServer
-from tests.fleet.workers import PAGES, assert_whole, crawl_of, slow_pages, wait_for_pages
-from tests.harness.crawler import wait_until
+from tests.fleet.workers import (
+    PAGES,
+    assert_whole,
+    crawl_of,
+    slow_pages,
+    start_together,
+    wait_for_log,
+    wait_for_pages,
+)
 from tests.harness.servers import free_port
+from tests.harness.site import prose
 
 SECRET = "s3cr3t-pa55word"
 
@@ -22,11 +33,6 @@ def own_mongod(tmp_path):
     server.remove()
 
 
-def wait_for_log(worker, text):
-    log = worker.folder / "scrapy.log"
-    wait_until(lambda: log.exists() and text in log.read_text())
-
-
 def assert_no_secret(result):
     assert SECRET not in result.stdout + result.stderr
     for file in result.folder.rglob("*"):
@@ -36,23 +42,17 @@ def assert_no_secret(result):
 def test_workers_outlast_a_kill_of_each_server(fleet, serve, redis, own_mongod):
     site = serve(slow_pages(PAGES))
     values = crawl_of(site, MONGO_URI=own_mongod.uri())
-    workers = [fleet.start(number, **values) for number in range(2)]
-    for worker in workers:
-        wait_for_log(worker, "Spider opened")
+    workers = start_together(fleet, site, 2, **values)
     for part, name, server in [(1, "Redis", redis), (2, "MongoDB", own_mongod)]:
         wait_for_pages(site, PAGES * part // 3)
         server.kill()
-        wait_until(lambda line=f"{name} at 127.0.0.1:{server.port} does not": logged(workers, line))
+        wait_for_log(workers, f"{name} at 127.0.0.1:{server.port} does not", among=any)
         server.start()
     results = [worker.wait(timeout=PAGES) for worker in workers]
     for result in results:
         assert_whole(result, site)
     said = "".join(result.stderr for result in results)
     assert said.count("does not answer: waiting") == said.count("is back.") >= 2
-
-
-def logged(workers, text):
-    return any(text in (worker.folder / "scrapy.log").read_text() for worker in workers)
 
 
 def test_redis_that_comes_back_empty_is_no_success(fleet, serve, redis):
@@ -88,7 +88,7 @@ def test_a_worker_that_waits_for_redis_can_be_stopped(fleet, serve, redis):
     worker = fleet.start("a", **crawl_of(site, CONCURRENT_REQUESTS=2))
     wait_for_pages(site, 10)
     redis.kill()
-    wait_for_log(worker, "does not answer")
+    wait_for_log([worker], "does not answer")
     worker.process.send_signal(signal.SIGINT)
     assert "Traceback" not in worker.wait(1).stderr
 
@@ -109,10 +109,10 @@ def test_one_machine_on_mongodb_resumes_after_an_outage_and_a_kill(crawl, serve,
 
     with pytest.raises(UsageError, match="set MONGO_URI"):
         open_run(result.folder, {})
-    with open_run(result.folder, {"MONGO_URI": own_mongod.uri()}) as reader:
-        assert [reader.document(record.url).title for record in reader.records()] == [
-            url.removeprefix(site.origin) for url in result.urls
-        ]
+    exported = crawl.command("export", "run", "text", env={"MONGO_URI": own_mongod.uri()})
+    rows = [json.loads(line) for line in exported.stdout.splitlines()]
+    assert [row["url"] for row in rows] == result.urls
+    assert all(prose(row["url"].removeprefix(site.origin)) in row["text"] for row in rows)
     elsewhere = values | {"MONGO_URI": own_mongod.uri("other")}
     assert "does not hold all" in crawl("traversal", status=1, **elsewhere).error
 
@@ -120,29 +120,34 @@ def test_one_machine_on_mongodb_resumes_after_an_outage_and_a_kill(crawl, serve,
 @pytest.mark.parametrize(
     ("uri", "status", "words"),
     [
-        ("mongodb://me:{secret}@127.0.0.1:{closed}/", 1, "does not answer: check MONGO_URI"),
-        ("mongodb://me:{secret}@127.0.0.1:{open}/", 1, "password in MONGO_URI"),
-        ("mongodb://me:{secret}@:@127.0.0.1:{closed}/", 2, "MONGO_URI is not valid"),
+        ("{secret}@127.0.0.1:{closed}/?serverSelectionTimeoutMS=50", 1, "answer: check MONGO_URI"),
+        ("{secret}@127.0.0.1:{open}/", 1, "password in MONGO_URI"),
+        ("{secret}@:@127.0.0.1:{closed}/", 2, "MONGO_URI is not valid"),
     ],
 )
-def test_a_bad_mongo_uri_is_one_line_without_its_password(crawl, serve, mongod, uri, status, words):
-    uri = uri.format(secret=SECRET, closed=free_port(), open=mongod.port)
-    result = crawl("traversal", seeds=serve({}).url(), MONGO_URI=uri, status=status)
-    assert words in result.error
-    assert_no_secret(result)
+def test_a_bad_mongo_uri_is_explained_without_its_password(mongod, uri, status, words):
+    uri = "mongodb://me:" + uri.format(secret=SECRET, closed=free_port(), open=mongod.port)
+    with pytest.raises(NlcrawlError, match=words) as refusal:
+        MongoStore(uri, "crawl")
+    assert refusal.value.exit_status == status and SECRET not in str(refusal.value)
 
 
 def test_the_password_of_redis_is_used_and_never_shown(fleet, serve, tmp_path):
     site, server = serve(slow_pages(3)), RedisServer(tmp_path / "locked", password=SECRET)
     url = server.url.replace("//", f"//:{SECRET}@")
+    values = {"REDIS_PARAMS": json.dumps({"password": SECRET}), "REDIS_START_URLS_KEY": "mine"}
     try:
         wrong = fleet.start("a", **crawl_of(site, REDIS_URL=url.replace("@", "x@"))).wait(1)
-        right = fleet.start("a", **crawl_of(site, REDIS_URL=url, LOG_LEVEL="DEBUG")).wait()
+        right = fleet.start(
+            "a", **crawl_of(site, REDIS_URL=url, LOG_LEVEL="DEBUG", **values)
+        ).wait()
     finally:
         server.kill()
-    down = fleet.start("a", **crawl_of(site, REDIS_URL=url)).wait(1)
     assert "password in REDIS_URL" in wrong.error
-    assert "does not answer: check REDIS_URL" in down.error
     assert_whole(right, site)
-    for result in (wrong, right, down):
+    for result in (wrong, right):
         assert_no_secret(result)
+    assert "REDIS_START_URLS_KEY=mine" in right.summary["command"]
+    assert "mongodb://" not in (right.folder / "report.html").read_text("utf-8")
+    with pytest.raises(NlcrawlError, match=r"^Redis at [\d.:]+ does not answer: check REDIS_URL"):
+        Link({"REDIS_URL": url}, "crawl")

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from tests.fleet.workers import assert_whole, crawl_of, slow_pages, wait_for_pages
+from tests.fleet.workers import assert_whole, crawl_of, gate, slow_pages
 from tests.harness.crawler import Result, environment, wait_until
 from tests.harness.servers import Server, free_port
 
@@ -122,13 +122,15 @@ def test_both_spiders_run_from_the_egg_at_once(scrapyd):
 
 
 def test_a_cancelled_job_resumes(scrapyd, serve):
-    site = serve(slow_pages(200, seconds=0.3))
+    site = serve(slow_pages(80))
+    last = gate(site, "/p/79")
     job = scrapyd.schedule("traversal", run="mine", **crawl_of(site))
-    wait_for_pages(site, 30)
+    wait_until(lambda: "/p/79" in site.paths)
     scrapyd.post("cancel", job=job)
     log, first_items = scrapyd.wait("traversal", job)
     assert scrapyd.result("mine").summary["finish_reason"] == "interrupted"
     assert "To resume" in log
+    last.set()
     _, items = scrapyd.wait("traversal", scrapyd.schedule("traversal", run="mine"))
     assert_whole(scrapyd.result("mine"), site)
     assert [item["url"] for item in first_items + items] == scrapyd.result("mine").urls

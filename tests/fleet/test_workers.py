@@ -7,16 +7,18 @@ from itertools import pairwise
 
 from nlcrawl.lexica import load
 
-from tests.fleet.workers import PAGES, assert_whole, crawl_of, refetches, slow_pages, wait_for_pages
+from tests.fleet.workers import (
+    PAGES,
+    assert_whole,
+    crawl_of,
+    gate,
+    refetches,
+    slow_pages,
+    start_together,
+    wait_for_pages,
+)
 from tests.harness.crawler import wait_until
 from tests.harness.site import page, pages_of, prose, random_graph
-
-
-def gated(site, path):
-    """Keep one page unanswered until the returned list gets an item."""
-    opened, reply = [], site.pages[path]
-    site.pages[path] = lambda _: (wait_until(lambda: opened), reply)[1]
-    return opened
 
 
 def agents(site):
@@ -25,7 +27,7 @@ def agents(site):
 
 def test_each_of_three_workers_is_killed_and_replaced(fleet, serve):
     site = serve(slow_pages(PAGES))
-    workers = [fleet.start(number, **crawl_of(site)) for number in range(3)]
+    workers = start_together(fleet, site, 3, **crawl_of(site))
     for number in range(3):
         wait_for_pages(site, PAGES * (number + 1) // 5)
         workers[number].kill()
@@ -66,11 +68,7 @@ def test_a_worker_that_stalls_and_wakes_records_nothing_twice(fleet, serve, tmp_
 def test_four_workers_keep_one_delay_and_one_cap(fleet, serve):
     site = serve(pages_of(random_graph(2000, seed=1)))
     values = crawl_of(site, max_pages=60, DOWNLOAD_DELAY=0.1)
-    opened = gated(site, "/p/0")
-    workers = [fleet.start(n, USER_AGENT=f"worker{n}", **values) for n in range(4)]
-    wait_until(lambda: all((worker.folder / "scrapy.log").exists() for worker in workers))
-    opened.append(True)
-    results = [worker.wait() for worker in workers]
+    results = [worker.wait() for worker in start_together(fleet, site, 4, **values)]
     assert len(site.paths) == len(set(site.paths)) == 60
     assert len(agents(site)) > 1
     assert min(b.time - a.time for a, b in pairwise(site.hits)) >= 0.1
@@ -80,9 +78,9 @@ def test_four_workers_keep_one_delay_and_one_cap(fleet, serve):
         assert result.summary["arguments"]["seed"] == results[0].summary["arguments"]["seed"]
 
 
-def test_a_live_worker_keeps_its_lease_and_a_leaving_one_returns_it(fleet, serve, redis):
+def test_a_lease_is_renewed_and_returned_and_only_a_like_worker_gets_it(fleet, serve, redis):
     site = serve(pages_of(random_graph(10, seed=2)))
-    opened = gated(site, "/p/0")
+    opened = gate(site, "/p/0")
     leaver = fleet.start("a", **crawl_of(site, LEASE_SECONDS=3600))
     wait_until(lambda: site.paths)
 
@@ -94,14 +92,16 @@ def test_a_live_worker_keeps_its_lease_and_a_leaving_one_returns_it(fleet, serve
     leaver.process.send_signal(signal.SIGINT)
     assert leaver.wait(1).summary["finish_reason"] == "interrupted"
     assert expiry() is None
-    opened.append(True)
+    opened.set()
+    assert "strategy=backlink" in fleet.start("b", **crawl_of(site, strategy="dfs")).wait(2).error
+    assert "seeds=" in fleet.start("b").wait(2).error
     assert_whole(fleet.start("b", **crawl_of(site)).wait(), site)
 
 
 def test_fed_seeds_are_crawled_and_their_hosts_count_as_named(fleet, serve, redis):
     site = serve({"/": page(text=prose(0))})
     other = serve({"/a": page(["/c"], prose(1)), "/b": page(), "/c": page()}, "127.0.0.2")
-    gated(site, "/")
+    gate(site, "/")
     first = fleet.start("a", seeds=site.url(), strategy="bfs", max_pages=2)
     wait_until(lambda: site.paths)
     key = "nlcrawl:crawl:start_urls"
@@ -147,10 +147,3 @@ def test_workers_share_a_sample_and_get_that_of_one_machine(fleet, crawl, serve,
 
     assert essence(results[0]) == essence(results[1]) == essence(alone)
     assert len(alone.records) > 5
-
-
-def test_a_worker_with_other_arguments_is_refused(fleet, serve):
-    site = serve(pages_of(random_graph(3, seed=4)))
-    fleet.start("a", **crawl_of(site)).wait()
-    assert "strategy=backlink" in fleet.start("b", **crawl_of(site, strategy="dfs")).wait(2).error
-    assert "seeds=" in fleet.start("c").wait(2).error

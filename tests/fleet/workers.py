@@ -1,6 +1,7 @@
 """Real workers of one crawl, and what must hold once they are done."""
 
 import os
+import threading
 from collections import Counter
 
 from tests.harness.crawler import wait_until
@@ -33,6 +34,27 @@ def crawl_of(site, **values):
 
 def wait_for_pages(site, count):
     wait_until(lambda: len(site.hits) >= count, 120 + count)
+
+
+def gate(site, path):
+    """Keep one page unanswered until the returned event is set."""
+    opened, reply = threading.Event(), site.pages[path]
+    site.pages[path] = lambda _: opened.wait(300) and reply
+    return opened
+
+
+def wait_for_log(workers, text, among=all):
+    logs = [worker.folder / "scrapy.log" for worker in workers]
+    wait_until(lambda: among(log.exists() and text in log.read_text() for log in logs))
+
+
+def start_together(fleet, site, count, **values):
+    """Or on a slow machine the first worker could do the whole crawl before the others start."""
+    opened = gate(site, "/p/0")
+    workers = [fleet.start(n, USER_AGENT=f"worker{n}", **values) for n in range(count)]
+    wait_for_log(workers, "Spider opened")
+    opened.set()
+    return workers
 
 
 def refetches(site):
