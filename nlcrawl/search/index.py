@@ -77,7 +77,7 @@ def _write(
                 digest ^= hash_text("\n".join([url, document.filetype, *entry["text"]]))
         writer.commit()
     except ValueError as error:  # Tantivy's only exception
-        if "No space left" not in str(error) and "error occurred in a thread" not in str(error):
+        if "os error" not in str(error) and "error occurred in a thread" not in str(error):
             raise
         raise NlcrawlError(f"The index cannot be written ({error}): check the disk.") from None
     finally:

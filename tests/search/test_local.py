@@ -1,5 +1,6 @@
 import json
 import random
+import resource
 import shutil
 from collections import Counter
 
@@ -10,7 +11,8 @@ from nlcrawl.errors import NewerFormatError, NlcrawlError, UsageError
 from nlcrawl.search.client import Client
 from nlcrawl.search.local import FOLDER_URL, Local, build_index
 from nlcrawl.search.query import Query, Scope
-from tests.harness.site import page
+from tests.harness.crawler import Job
+from tests.harness.site import page, prose
 
 
 def pages(*texts, host="example.org"):
@@ -110,6 +112,16 @@ def test_an_index_is_replaced_only_by_a_whole_one_and_nothing_else_is(tmp_path):
     with pytest.raises(UsageError, match="not an index"):
         build_index(pages("fig"), tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["index"]
+
+
+def test_a_full_disk_is_named(tmp_path):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "a.txt").write_text(prose(1, 5000))
+    job = Job(["index", "site", "--out", "index"], cwd=tmp_path, preexec_fn=limit_files)
+    assert "check the disk" in job.wait(1).error
 
 
 def test_a_newer_a_damaged_and_a_missing_index_are_refused(tmp_path):
