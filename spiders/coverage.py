@@ -6,7 +6,6 @@ from nlcrawl.errors import UsageError
 from nlcrawl.run.arguments import SampleArguments, argument, whole_number
 from nlcrawl.run.bridge import Bridge
 from nlcrawl.run.candidates import Candidates
-from nlcrawl.run.engines import choose_engine
 from nlcrawl.run.world import LiveWorld
 from nlcrawl.sampling.world import Sample
 
@@ -43,8 +42,7 @@ class CoverageSpider(randomsearch.RandomSearchSpider):
         if not arguments.other_engine and (arguments.engine or arguments.other_engine_url):
             raise UsageError("coverage needs a second engine: add -a other_engine=NAME.")
         super().prepare()
-        self.other_engine = choose_engine(self, arguments.other_engine, arguments.other_engine_url)
-        self.note_missing_operators(self.other_engine)
+        self.other_engine = self.open_engine(arguments.other_engine, arguments.other_engine_url)
         if self.other_engine.account == self.engine.account:
             self.notes.append("Both engines are one and the same: -a other_engine names another.")
         self.notes = list(dict.fromkeys(self.notes))

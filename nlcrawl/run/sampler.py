@@ -12,6 +12,7 @@ from nlcrawl.run.arguments import SampleArguments
 from nlcrawl.run.engines import choose_engine
 from nlcrawl.run.progress import Progress
 from nlcrawl.run.spider import RunSpider
+from nlcrawl.sampling import methods
 
 if TYPE_CHECKING:
     from nlcrawl.run.candidates import Candidates
@@ -42,11 +43,13 @@ class SamplingSpider(RunSpider):
         fingerprint = hashlib.sha256("\n".join(self.lexicon.words).encode()).hexdigest()[:8]
         self.facts["The lexicon"] = f"{len(self.lexicon):,} words with the hash {fingerprint}"
         self.named_hosts.update(arguments.site)
-        self.engine = choose_engine(self, arguments.engine, arguments.engine_url)
-        self.note_missing_operators(self.engine)
+        self.engine = self.open_engine(arguments.engine, arguments.engine_url)
         self.progress = Progress("queries", total=arguments.max_queries)
 
-    def note_missing_operators(self, engine: Engine) -> None:
+    def open_engine(self, name: str | None, url: str | None) -> Engine:
+        """An engine that can serve this sample. What it cannot filter goes into the notes."""
+        engine = choose_engine(self, name, url)
+        methods.check(self.arguments.method, engine.capabilities, self.lexicon, self.arguments.plan)
         check = "in each URL, and with download=0 nowhere else"
         if self.arguments.download:
             check = "in each URL and after the download, at the cost of more requests"
@@ -55,6 +58,7 @@ class SamplingSpider(RunSpider):
                 self.notes.append(
                     f"{engine.name} cannot filter by {operator}, so it is checked {check}."
                 )
+        return engine
 
     def candidates(self) -> Candidates:
         from nlcrawl.run.candidates import Candidates

@@ -7,7 +7,6 @@ is drawn from each frequency bin in turn.
 import itertools
 from collections.abc import Iterator, Sequence
 
-from nlcrawl.errors import UsageError
 from nlcrawl.sampling.lexicon import Lexicon
 from nlcrawl.sampling.picker import Picker
 from nlcrawl.sampling.randomizer import fitted_span, lot, random_words
@@ -23,10 +22,6 @@ _BIAS = (
 
 def draw(world: World, lexicon: Lexicon, plan: Plan) -> Sample:
     count = plan.words or 2
-    if count > 2 and "any" not in world.capabilities.operators:
-        raise UsageError(
-            "method=bb joins three or more words with OR, which this engine lacks: use words=2."
-        )
     span = fitted_span(lexicon, plan.span or _SPAN, count)
     words = lexicon.span(*span)
     if count == 1:

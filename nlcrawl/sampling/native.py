@@ -21,8 +21,6 @@ Where few of the engine's matches are still unseen, such a list is no surprise a
 
 
 def draw(world: World, lexicon: Lexicon, plan: Plan) -> Sample:
-    if not world.capabilities.random_order:
-        raise UsageError("This engine has no random order for method=native: use method=uniform.")
     picker = Picker(world, plan)
     seen: set[str] = set()
     """URLs that were listed and judged, kept or not."""

@@ -6,7 +6,6 @@ proportion to its degree, the number of pool queries that it matches; accepting 
 inverse proportion to its degree undoes that.
 """
 
-from nlcrawl.errors import UsageError
 from nlcrawl.sampling.lexicon import Lexicon
 from nlcrawl.sampling.picker import Picker
 from nlcrawl.sampling.randomizer import fitted_span, random_words
@@ -22,11 +21,6 @@ _BIAS = (
 
 
 def draw(world: World, lexicon: Lexicon, plan: Plan) -> Sample:
-    if plan.words not in (None, 1):
-        raise UsageError(
-            "method=pool asks one entry of the lexicon at a time: drop words, and give a lexicon "
-            "of phrases for longer queries."
-        )
     span = fitted_span(lexicon, plan.span or _SPAN)
     entries = lexicon.span(*span)
     longest_list = min(plan.results or world.capabilities.page_size, world.capabilities.ceiling)

@@ -129,14 +129,14 @@ def _shortfall(harvest: Harvest, seen: float) -> str:
         return (
             f"{cause} This lexicon is too small to do better: narrow the scope, or raise results."
         )
-    budget = f"max_queries={queries} or more"
+    needs = []
+    if harvest.out_of_queries or queries > harvest.plan.max_queries:
+        needs.append(f"max_queries={queries} or more")
     if harvest.out_of_downloads:
-        budget += (
-            f" and max_downloads={_round_up(max(2 * len(harvest.tried), 10 * harvest.plan.n))}"
-        )
+        needs.append(f"max_downloads={_round_up(max(2 * len(harvest.tried), 10 * harvest.plan.n))}")
     if not harvest.out_of_queries:  # a sample of this size did not call for more
-        budget += ", with a larger n,"
-    return f"{cause} A run with {budget} would do better, as would a narrower scope."
+        needs.append("a larger n")
+    return f"{cause} A run with {' and '.join(needs)} would do better, as would a narrower scope."
 
 
 def _round_up(number: float) -> int:

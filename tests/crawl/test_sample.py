@@ -190,6 +190,7 @@ def test_images_and_keywords(crawl, serve):
         ("randomsearch", {"filetyp": "doc"}, "Did you mean 'filetype'"),
         ("randomsearch", {"lang": "xx"}, "xx"),
         ("randomsearch", {"engine": "brave"}, "BRAVE_API_KEY"),
+        ("randomsearch", {"method": "pool", "words": 2}, "drop words"),
         ("traversal", {"strategy": "bets"}, "best"),
         ("traversal", {"REDIS_URL": "redis://127.0.0.1:1"}, "MONGO_URI"),
         ("traversal", {"CRAWL_GUARDS": "maybe"}, "give 1 or 0"),
