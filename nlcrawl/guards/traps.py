@@ -112,9 +112,9 @@ class Traps:
     def _novelty(self, visit: Visit, origin: str, patterns: tuple[str, ...]) -> float | None:
         """From 0 to 1, or None if the page was not worth reading."""
         url = visit.entry.url
-        if visit.duplicate_of:
+        if original := visit.duplicate_of:
             # A trap that repeats real pages may get there first.
-            return 1.0 if complexity(url) < complexity(visit.duplicate_of) else 0.0
+            return float(complexity(url) < complexity(original) and not self._was_barren(original))
         site = self._sites.read(origin)
         young = site.pages < _YOUNG_SITE
         if young:
@@ -167,10 +167,7 @@ class Traps:
     ) -> list[tuple[str, list[str]]]:
         """For each site record, the entry's patterns in it from narrow to wide."""
         own = list(dict.fromkeys(patterns))
-        if (
-            entry.parent is None
-            or self._state.table("barren_pages").get(key_of(entry.parent)) is None
-        ):
+        if entry.parent is None or not self._was_barren(entry.parent):
             return [(origin, own)]
         chains = [(origin, [own[0] + _AFTER_BARREN, *own])]
         if origin_of(entry.parent) != origin:
@@ -189,6 +186,9 @@ class Traps:
                 if account.debt < 0:
                     return None
         return None
+
+    def _was_barren(self, url: str) -> bool:
+        return self._state.table("barren_pages").get(key_of(url)) is not None
 
     def _rich_pages(self) -> int:
         """How many long and fruitful pages the crawl has had, up to `_RICH_PAGES`."""
