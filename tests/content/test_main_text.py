@@ -73,5 +73,10 @@ def test_content_is_not_lost(body):
     assert "The rest of it." in content(body)
 
 
+@pytest.mark.parametrize("wordless", ["<img src=scan.png>", "<main></main>"])
+def test_a_page_with_no_text_of_its_own_does_not_take_the_templates(wordless):
+    assert content(f"<nav>{MENU}</nav>{wordless}<footer>{LEGAL}</footer>") == ""
+
+
 def test_a_page_without_a_template_stores_its_text_once():
     assert parse(ARTICLE.encode(), "http://example.org/").main_text is None

@@ -28,7 +28,8 @@ def main_text(layout: Layout) -> str | None:
         return None
     page = _Page(layout)
     declared = page.keep_only([box for box in page.boxes if box.role is Role.MAIN])
-    page.drop_template()
+    if not page.drop_template() and _has_wordless_content(layout):
+        return ""
     if not declared:
         heading = page.heading()
         named = page.keep_named_content(heading)
@@ -37,6 +38,12 @@ def main_text(layout: Layout) -> str | None:
         if not (named and heading and page.starts_with(heading)):
             page.drop_menus(heading)
     return None if all(page.kept) else "\n".join(compress(page.lines, page.kept))
+
+
+def _has_wordless_content(layout: Layout) -> bool:
+    """A picture, or a place that a script would fill. Without one, the menu is the content."""
+    places = (box for box in layout.boxes if box.role is Role.MAIN and box.end <= box.start)
+    return bool(layout.noted["img"]) or any(places)
 
 
 class _Page:
@@ -56,7 +63,8 @@ class _Page:
     def keep_only(self, boxes: list[Box]) -> bool:
         return bool(boxes) and self._narrow(self._covered(boxes))
 
-    def drop_template(self) -> None:
+    def drop_template(self) -> bool:
+        """False if there is nothing else."""
         content = [box for box in self.boxes if box.role in (Role.MAIN, Role.ARTICLE)]
         in_content = self._covered(content)
         mains = self._starts([box for box in content if box.role is Role.MAIN])
@@ -72,8 +80,7 @@ class _Page:
 
         suspects = (Role.TEMPLATE, Role.HEADER, Role.LIKE_TEMPLATE)
         template = [box for box in self.boxes if box.role in suspects and is_template(box)]
-        if template:
-            self._narrow([not covered for covered in self._covered(template)])
+        return not template or self._narrow([not covered for covered in self._covered(template)])
 
     def heading(self) -> Box | None:
         """The heading that says most of what the title says, or else the first of the top rank."""
