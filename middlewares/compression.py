@@ -11,6 +11,8 @@ from nlcrawl.fetch.download import CUT_SHORT, FetchFailed
 from nlcrawl.store.packing import zstd
 
 _CHUNK = 2**20
+_SLICE = 2**13
+"""Of deflated input, which grows at most a thousandfold."""
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -36,15 +38,16 @@ class HttpCompressionMiddleware(httpcompression.HttpCompressionMiddleware):
 
 
 def _inflate(data: bytes, window_bits: int) -> Iterator[bytes]:
-    stream = zlib.decompressobj(window_bits)
-    while not stream.eof:
-        chunk = stream.decompress(data, _CHUNK)
-        data = stream.unconsumed_tail
-        if not chunk and not data and not stream.eof:
-            raise EOFError
-        yield chunk
-        if stream.eof and stream.unused_data.startswith(_GZIP_MAGIC):  # another member follows
-            data, stream = stream.unused_data, zlib.decompressobj(window_bits)
+    # In slices, because zlib copies all input that it has not used yet at every call.
+    stream, start = zlib.decompressobj(window_bits), 0
+    while piece := data[start : start + _SLICE]:
+        yield stream.decompress(piece)
+        start += len(piece) - len(stream.unused_data)
+        if stream.eof:
+            if not data.startswith(_GZIP_MAGIC, start):
+                return
+            stream = zlib.decompressobj(window_bits)  # another member follows
+    raise EOFError
 
 
 def _gzip(data: bytes) -> Iterator[bytes]:
