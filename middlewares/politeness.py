@@ -1,5 +1,6 @@
 """Retry-After, and keeping a resting host from holding up the others."""
 
+from time import monotonic
 from typing import Self
 
 from scrapy import Request
@@ -7,7 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from nlcrawl.content.urls import host_of
-from nlcrawl.fetch.download import FetchFailed, status_cause
+from nlcrawl.fetch.download import LONG_REST, FetchFailed
 from nlcrawl.fetch.hosts import HostResting, Hosts
 from nlcrawl.fetch.retry_after import retry_after
 
@@ -22,6 +23,7 @@ class PolitenessMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._hosts = Hosts.of(crawler)
         self._max_wait = crawler.settings.getfloat("MAX_HOST_WAIT")
+        self._closed_until: dict[str, float] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -32,6 +34,8 @@ class PolitenessMiddleware:
         if meta.get("search_api"):
             return
         host = host_of(request.url)
+        if host in self._closed_until and monotonic() < self._closed_until[host]:
+            raise FetchFailed(LONG_REST)
         meta["download_slot"] = self._hosts.slot(host)  # anew, since a redirect copies the old one
         # In the middle of redirects it waits, or it would start them again for ever.
         can_give_back = "lease" in meta and "redirect_times" not in meta
@@ -44,8 +48,9 @@ class PolitenessMiddleware:
         seconds = retry_after((response.headers.get("Retry-After") or b"").decode("latin-1"))
         if seconds is None and response.status == 429:
             seconds = _THROTTLED_SECONDS * 2 ** request.meta.get("retry_times", 0)
+        if seconds and seconds > self._max_wait:
+            self._closed_until[host_of(request.url)] = monotonic() + seconds
+            raise FetchFailed(LONG_REST)
         if seconds:
-            await self._hosts.postpone(host_of(request.url), min(seconds, self._max_wait))
-            if seconds > self._max_wait:
-                raise FetchFailed(f"{status_cause(response.status)}, for more than MAX_HOST_WAIT")
+            await self._hosts.postpone(host_of(request.url), seconds)
         return response

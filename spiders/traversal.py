@@ -6,7 +6,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from nlcrawl.errors import UsageError
-from nlcrawl.fetch.download import never_asked
+from nlcrawl.fetch.download import is_temporary
 from nlcrawl.frontier.crawl import Crawl
 from nlcrawl.frontier.strategies.registry import load_strategy
 from nlcrawl.frontier.visits import Visits
@@ -72,17 +72,17 @@ class TraversalSpider(RunSpider):
         crawl = await run.call(begin)
         # A worker that joins is no resume, and a walk cannot go back on its steps.
         if not run.backend.shared and not self._strategy.sequential:
-            await self._retry_unreached(crawl)
+            await self._retry_failures(crawl)
         self.visits = Visits(self, crawl, self._topic.fetched)
         return await self.visits.drain()
 
-    async def _retry_unreached(self, crawl: Crawl) -> None:
+    async def _retry_failures(self, crawl: Crawl) -> None:
         run = self.run
         urls = await run.call(
-            lambda: [url for url, why in run.store.failures() if never_asked(why)]
+            lambda: [url for url, why in run.store.failures() if is_temporary(why)]
         )
         if urls:
-            self.say(f"Trying {count(len(urls), 'URL')} again that could not be reached before.")
+            self.say(f"Trying {count(len(urls), 'URL')} again whose server was down or busy.")
             await run.call(crawl.retry, urls)
             await run.commit()  # first, or a kill could leave a URL that is done with no trace
             await run.call(run.store.forget, urls)

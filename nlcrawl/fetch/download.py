@@ -50,6 +50,7 @@ class Download:
 
 
 CUT_SHORT = "the body was cut short"
+LONG_REST = "Retry-After asks for a rest past MAX_HOST_WAIT"
 NO_ROBOTS = "robots.txt is unreachable"
 NO_CONNECTION = _REFUSED, _UNRESOLVED = "cannot connect", "the host name does not resolve"
 
@@ -65,6 +66,7 @@ def status_cause(status: int) -> str:
         return f"HTTP {status}"
 
 
+_NOT_NOW = {LONG_REST, *map(status_cause, (429, 502, 503, 504))}
 _CAUSES = {
     exceptions.CannotResolveHostError: _UNRESOLVED,
     exceptions.DownloadTimeoutError: "timeout: the reply took longer than DOWNLOAD_TIMEOUT",
@@ -76,6 +78,11 @@ _CAUSES = {
 def never_asked(cause: str) -> bool:
     """Whether the failure came before the server was asked for the page, as in an outage."""
     return cause.startswith((NO_ROBOTS, *NO_CONNECTION))
+
+
+def is_temporary(cause: str) -> bool:
+    """Whether the failure says nothing about the page, so that it is worth a later try."""
+    return never_asked(cause) or cause in _NOT_NOW
 
 
 def cause_of(error: BaseException) -> str:

@@ -9,7 +9,7 @@ from itertools import pairwise
 import pytest
 
 from nlcrawl.fetch.addresses import AddressPolicy, is_public
-from nlcrawl.fetch.download import FetchFailed
+from nlcrawl.fetch.download import LONG_REST, FetchFailed
 from nlcrawl.fetch.retry_after import retry_after
 from tests.harness.site import Reply, page, redirect
 
@@ -69,9 +69,13 @@ def test_a_host_that_says_retry_after_holds_up_no_other(crawl, serve):
     free = serve({"/": page(leaves), **dict.fromkeys(leaves, page())}, "127.0.0.2")
     replies = iter([Reply(status=429, headers={"Retry-After": "4"}), page()])
     busy = serve({"/": lambda handler: next(replies)})
-    seeds = f"{busy.url()},{free.url()}"
+    away = Reply(status=503, headers={"Retry-After": "86400"})
+    closed = serve({"/": page(leaves), **dict.fromkeys(leaves, away)}, "127.0.0.3")
+    seeds = f"{busy.url()},{free.url()},{closed.url()}"
     result = crawl("traversal", strategy="dfs", seeds=seeds, CONCURRENT_REQUESTS=1)
-    assert len(result.records) == 7
+    assert len(result.records) == 8
+    assert closed.paths == ["/", "/0"]
+    assert set(result.failures.values()) == {LONG_REST} and len(result.failures) == 5
     assert gaps(busy)[-1] >= 4
     assert free.hits[0].time < busy.hits[-1].time
 
