@@ -12,8 +12,9 @@ from .base import RunPipeline
 
 class WarcPipeline(RunPipeline):
     def __init__(self, spider: RunSpider) -> None:
-        settings = spider.settings
-        if not settings.getbool("WARC"):
+        settings, folder = spider.settings, spider.run.folder / "warc"
+        # A resume that leaves out the setting must not leave a gap, or a torn file.
+        if not settings.getbool("WARC") and not folder.is_dir():
             raise NotConfigured
         from nlcrawl.store.warc import Archive
 
@@ -23,7 +24,7 @@ class WarcPipeline(RunPipeline):
             "http-header-user-agent": settings["USER_AGENT"],
             "robots": "obey" if settings.getbool("ROBOTSTXT_OBEY") else "ignore",
         }
-        self._archive = Archive(spider.run.folder / "warc", info)
+        self._archive = Archive(folder, info)
 
     def process_item(self, item: Any) -> Any:
         if isinstance(item, Record) and item.download:

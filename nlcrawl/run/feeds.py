@@ -1,5 +1,6 @@
 """Where our feeds (`-o FILE`) differ from Scrapy's."""
 
+import io
 import os
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,12 @@ _FRAME_LINES = 3  # a header, a pair of brackets, or XML's declaration and root
 
 
 class SafeCsvExporter(CsvItemExporter):
-    """Fetched text stays text here too."""
+    """Fetched text stays text here too, and a resume adds no second header."""
+
+    def __init__(self, file: Any, **options: Any) -> None:
+        if isinstance(file, io.BufferedWriter) and file.seekable() and file.tell():
+            options.setdefault("include_headers_line", False)
+        super().__init__(file, **options)
 
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
         return escape(super().serialize_field(field, name, value))

@@ -56,7 +56,8 @@ class ProgressDisplay:
 
         progress = self._progress
         await asyncio.sleep(2 * _BAR_SECONDS)  # a resumed run first learns how much is done
-        with tqdm(initial=progress.done, leave=False, dynamic_ncols=True, smoothing=0) as bar:
+        start = {"initial": progress.done, "total": progress.total, "unit": f" {progress.unit}"}
+        with tqdm(**start, leave=False, dynamic_ncols=True, smoothing=0) as bar:
             while True:
                 bar.total, bar.n, bar.unit = progress.total, progress.done, f" {progress.unit}"
                 bar.set_postfix_str(progress.detail)

@@ -52,7 +52,7 @@ def test_a_killed_and_resumed_crawl_has_each_record_once(crawl, serve):
     job.kill()
     (written,) = (job.folder / "warc").iterdir()
     written.write_bytes(written.read_bytes() + written.read_bytes()[:100])  # half a record
-    result = crawl("traversal", **values)
+    result = crawl("traversal", **values | {"WARC": None})
     assert len(result.records) == 153
     assert_archived(result)
 

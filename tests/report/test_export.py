@@ -12,6 +12,7 @@ from nlcrawl.content.document import Document, Link
 from nlcrawl.export.export import choose, export
 from nlcrawl.export.tables import Source
 from nlcrawl.items import FIELDS, Record
+from nlcrawl.run.feeds import SafeCsvExporter
 from tests.harness.crawler import read_csv
 from tests.harness.site import prose
 
@@ -115,3 +116,12 @@ def test_parquet_names_its_extra(crawled, tmp_path, monkeypatch):
     with pytest.raises(UsageError, match=r"nlcrawl\[parquet\]"):
         exported(crawled.folder, tmp_path / "a.parquet")
     assert not any(tmp_path.iterdir())
+
+
+def test_a_csv_feed_that_is_added_to_has_one_header(tmp_path):
+    for url in ("first", "second"):
+        with (tmp_path / "feed.csv").open("ab") as file:
+            exporter = SafeCsvExporter(file)
+            exporter.export_item(Record(url))
+            exporter.finish_exporting()
+    assert [row["url"] for row in read_csv(tmp_path / "feed.csv")] == ["first", "second"]
