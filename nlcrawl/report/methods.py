@@ -78,10 +78,11 @@ def sample_methods(summary: Facts, records: Sequence[Record], engine: str) -> Me
         f"{_when(summary, records)}, with nlcrawl {__version__}{_seed(arguments)}."
     )
     _describe_sampler(methods, summary)
-    methods.add(
-        f"The run made {counted(summary['queries'], 'request')} to the engine and "
-        f"{counted(summary['downloads'], 'download')}."
-    )
+    if summary["finish_reason"]:  # until then, a fleet's counts are known only to Redis
+        methods.add(
+            f"The run made {counted(summary['queries'], 'request')} to the engine and "
+            f"{counted(summary['downloads'], 'download')}."
+        )
     if (population := summary.get("population")) and population["low"]:
         reach = "The documents that this lexicon reaches in this index"
         if population["lower_bound_only"]:

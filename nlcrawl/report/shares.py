@@ -48,11 +48,13 @@ def by_name(
     estimates: Iterable[Mapping[str, Any]] = (),
 ) -> list[Share]:
     """Largest first. The sampler's own `estimates`, which have intervals, replace plain sums."""
-    shares = _group(records, name_of)
+    shares, has_weights = _group(records, name_of), is_weighted(records)
     for estimate in estimates:
         seen = shares.get(name := estimate["name"], Share(name, 0, 0))
-        interval = estimate["low"], estimate["high"]
-        shares[name] = Share(name, seen.count, seen.raw, estimate["share"], *interval)
+        weighted = estimate["share"] if has_weights else None
+        shares[name] = Share(
+            name, seen.count, seen.raw, weighted, estimate["low"], estimate["high"]
+        )
     return _fold(sorted(shares.values(), key=lambda s: (-(s.weighted or s.raw), s.name)))
 
 

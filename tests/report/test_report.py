@@ -131,6 +131,13 @@ def test_weights_change_the_shares():
     ]
 
 
+def test_a_sample_without_weights_has_intervals_and_no_weighted_column(tmp_path):
+    hosts = [{"name": "a.org", "share": 1.0, "low": 0.25, "high": 1.0}]
+    pages, summary = [(Record("http://a.org/"), Document("html"))], {"shares": {"hosts": hosts}}
+    text = report_of(write_run(tmp_path, pages, "randomsearch", summary=summary))
+    assert "100.0%<small>25.0–100.0%" in text and "Weighted</th>" not in text
+
+
 def test_shares_add_up_and_plots_stay_in_their_frame():
     for seed in range(200):
         random = Random(seed)
