@@ -3,6 +3,7 @@
 import json
 import random
 import signal
+import threading
 from itertools import pairwise
 
 from nlcrawl.lexica import load
@@ -128,15 +129,20 @@ def test_workers_share_a_sample_and_get_that_of_one_machine(fleet, crawl, serve,
     fetched_alone = sorted(site.paths)
 
     site.hits.clear()
-    # Nothing is answered until both are at work, so that the first does not do it all.
-    site.pages = lambda path: (
-        path in pages and wait_until(lambda: len(agents(site)) == 2),
-        pages.get(path),
-    )[1]
+    both_at_work = threading.Event()
+
+    def slow_until_both_are_at_work(path):
+        if len(agents(site)) == 2:
+            both_at_work.set()
+        if path in pages:
+            both_at_work.wait(3)  # not for ever: the other may be waiting for this very page
+        return pages.get(path)
+
+    site.pages = slow_until_both_are_at_work
     values |= {"CONCURRENT_REQUESTS": 2}
     workers = [fleet.start(n, "randomsearch", USER_AGENT=f"w{n}", **values) for n in range(2)]
     results = [worker.wait() for worker in workers]
-    assert sorted(site.paths) == fetched_alone
+    assert sorted(site.paths) == fetched_alone and both_at_work.is_set()
 
     def essence(result):
         records = [{**record, "fetched_at": None} for record in result.records]
