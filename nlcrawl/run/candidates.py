@@ -1,15 +1,13 @@
 """A sample's downloads. Each URL is fetched once, and what came of it is kept for a resume."""
 
 import hashlib
-import re
 
 import msgspec
 from msgspec.structs import replace
 
 from nlcrawl.content.words import words
 from nlcrawl.fetch.digest import Digest
-from nlcrawl.fetch.download import Download, FetchFailed
-from nlcrawl.items import Record
+from nlcrawl.fetch.download import Download, FetchFailed, is_temporary
 from nlcrawl.run.spider import RunSpider
 from nlcrawl.sampling.listing import on_site
 from nlcrawl.sampling.world import Candidate
@@ -18,12 +16,8 @@ from nlcrawl.store.packing import unpack
 
 _IMAGE_TYPES = ("avif", "bmp", "gif", "ico", "jpg", "png", "svg", "tif", "webp")
 IMAGES = Scope(filetypes=_IMAGE_TYPES)
-_MAY_PASS = re.compile(
-    r"cannot connect|not resolve|timeout|HTTP (429|5\d\d)|cut short|broken reply|private address"
-)
-"""The causes of failure that may lie with the moment or with this machine, not with the link."""
 _OUTAGE = 0.2
-"""The share of downloads that must have failed so. Some always do on the open web."""
+"""The share of downloads that an outage takes. On the open web, some always fail alike."""
 
 
 class _Fetched(msgspec.Struct):
@@ -53,6 +47,11 @@ def check_scope(download: Download, scope: Scope) -> None:
             raise FetchFailed("a keyword is missing")
 
 
+def _may_pass(cause: str) -> bool:
+    """Whether a failure may lie with the moment or with this machine, and not with the link."""
+    return is_temporary(cause) or cause.startswith(("timeout", "HTTP 5", "private address"))
+
+
 class Candidates:
     """A download's bytes and document are stored before its outcome, which marks it as done."""
 
@@ -72,18 +71,14 @@ class Candidates:
 
     def lost_to_outage(self) -> list[str]:
         """A step: the URLs whose failure may pass, if they are too many for dead links."""
-        failed = [url for url, cause in self._run.store.failures() if _MAY_PASS.search(cause)]
+        failed = [url for url, cause in self._run.store.failures() if _may_pass(cause)]
         lost = sorted(self.known(failed))
         return lost if len(lost) >= _OUTAGE * self.count() else []
 
     def forget_outage(self) -> None:
         """A step: have those URLs downloaded again, as if for the first time."""
         if lost := self.lost_to_outage():
-            store = self._run.store
-            recorded = [record.url for record in store.records()]
-            for url in lost:  # only a record takes a failure's place
-                store.put_record(Record(url))
-            store.keep_records(recorded)
+            self._run.store.forget(lost)
             self._run.state.table(self._table).delete(lost)
             self._run.state.table("downloads").save(self._table, self.count() - len(lost))
 
