@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from nlcrawl.content.document import Document
-from nlcrawl.errors import UsageError
+from nlcrawl.errors import NlcrawlError, UsageError
 from nlcrawl.items import Record
 from nlcrawl.run.backend import open_store
 from nlcrawl.run.csvfile import unescape
@@ -39,7 +39,12 @@ class RunReader:
         """summary.json, or for a run in progress what is known, with no `finish_reason`."""
         written = self.folder / "summary.json"
         if not self._identity.open and written.is_file():
-            return json.loads(written.read_bytes())
+            try:
+                return json.loads(written.read_bytes())
+            except ValueError:
+                raise NlcrawlError(
+                    f"{written} is damaged: resume the run to write it again, with {self.command}"
+                ) from None
         known = known_summary(self._identity, self._store.count_records())
         known["failures"] = sum(1 for _ in self.failures())
         known["queries"] = sum(row["requests"] for row in self.queries())
@@ -64,9 +69,8 @@ class RunReader:
 
     def links(self) -> Iterator[tuple[str, list[str]]]:
         """Each record's URL, and the URLs that it links to."""
-        for record in self.records():
-            packed = self._store.document(record.url)
-            yield record.url, [] if packed is None else unpack_link_urls(packed)
+        for url, packed in self._store.documents():
+            yield url, [] if packed is None else unpack_link_urls(packed)
 
     def failures(self) -> Iterator[tuple[str, str]]:
         return self._store.failures()

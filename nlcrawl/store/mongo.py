@@ -27,6 +27,7 @@ FORMAT = 1
 _LARGEST_INLINE = 8 * 2**20
 _LONGEST_TITLE = 2**20
 _PAGE = 2000
+_PAGE_OF_DOCUMENTS = 50
 _OPTIONS = {"serverSelectionTimeoutMS": 3000, "connectTimeoutMS": 3000, "socketTimeoutMS": 120_000}
 _NOT_AUTHORISED = (13, 18)
 _RESTARTING = (91, 189, 11600, 11602)
@@ -133,8 +134,11 @@ class MongoStore:
     def document(self, url: str) -> bytes | None:
         with self._reading():
             row = self._pages.find_one({"run": self._run, "url": url}, ["document"]) or {}
-            kept = row.get("document")
-            return kept if kept is None or isinstance(kept, bytes) else self._files.get(kept).read()
+        return self._packed(row)
+
+    def documents(self) -> Iterator[tuple[str, bytes | None]]:
+        rows = self._rows("record", ["url", "document"], _PAGE_OF_DOCUMENTS)
+        return ((row["url"], self._packed(row)) for row in rows)
 
     def put_failure(self, url: str, cause: str) -> None:
         values = {"kind": "failure", "cause": cause}
@@ -202,15 +206,22 @@ class MongoStore:
         with self._reading():
             return self._pages.count_documents({"run": self._run, "kind": kind})
 
-    def _rows(self, kind: str, fields: Iterable[str]) -> Iterator[Row]:
+    def _packed(self, row: Row) -> bytes | None:
+        kept = row.get("document")
+        if kept is None or isinstance(kept, bytes):
+            return kept
+        with self._errors():
+            return self._files.get(kept).read()
+
+    def _rows(self, kind: str, fields: Iterable[str], page: int = _PAGE) -> Iterator[Row]:
         """A page at a time, since a cursor would time out under a slow reader."""
         last = -1
         while True:
             which = {"run": self._run, "kind": kind, "order": {"$gt": last}}
             with self._reading():
-                rows = list(self._pages.find(which, ["order", *fields]).sort("order").limit(_PAGE))
+                rows = list(self._pages.find(which, ["order", *fields]).sort("order").limit(page))
             yield from rows
-            if len(rows) < _PAGE:
+            if len(rows) < page:
                 return
             last = rows[-1]["order"]
 

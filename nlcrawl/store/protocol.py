@@ -33,6 +33,9 @@ class Store(Protocol):
 
     def document(self, url: str) -> bytes | None: ...
 
+    def documents(self) -> Iterator[tuple[str, bytes | None]]:
+        """Each record's URL and document, in the order of `records`."""
+
     def put_failure(self, url: str, cause: str) -> None: ...
 
     def failures(self) -> Iterator[tuple[str, str]]:

@@ -73,6 +73,13 @@ class SqliteStore:
         row = self._execute(query, (self._run, url)).fetchone()
         return None if row is None else row[0]
 
+    def documents(self) -> Iterator[tuple[str, bytes | None]]:
+        query = (
+            "SELECT url, packed FROM records LEFT JOIN documents USING (url, run) "
+            "WHERE run = ? ORDER BY records.rowid"
+        )
+        return self._execute(query, (self._run,))
+
     def put_failure(self, url: str, cause: str) -> None:
         self._execute(
             "INSERT INTO failures VALUES (?, ?, ?) "

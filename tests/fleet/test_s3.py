@@ -18,10 +18,7 @@ KEYS = {"aws_access_key_id": "tester", "aws_secret_access_key": SECRET}
 
 @pytest.fixture
 def s3(tmp_path):
-    ports = set()
-    while len(ports) < 8:
-        ports.add(free_port())
-    folder, port = tmp_path / "weed", ports.pop()
+    folder, port = tmp_path / "weed", free_port()
     folder.mkdir()
     user = {"name": "tester", "credentials": [{"accessKey": "tester", "secretKey": SECRET}]}
     identities = {"identities": [user | {"actions": ["Admin", "Read", "Write", "List"]}]}
@@ -30,8 +27,8 @@ def s3(tmp_path):
     command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
     command += [f"-s3.port={port}", "-s3.port.iceberg=0", f"-s3.config={folder / 's3.json'}"]
     command += ["-master.volumeSizeLimitMB=16", "-volume.max=32", "-volume.minFreeSpace=0"]
-    command += [f"-{part}.port={ports.pop()}" for part in ("master", "volume", "filer")]
-    grpc_ports = {part: ports.pop() for part in ("master", "volume", "filer", "s3")}
+    command += [f"-{part}.port={free_port()}" for part in ("master", "volume", "filer")]
+    grpc_ports = {part: free_port() for part in ("master", "volume", "filer", "s3")}
     command += [f"-{part}.port.grpc={number}" for part, number in grpc_ports.items()]
     command += [f"-{part}.localSocket={part}.sock" for part in ("filer", "s3")]
     server = Server(command, port, tmp_path / "weed.log", cwd=folder)

@@ -4,12 +4,18 @@ import os
 import shutil
 import socket
 import subprocess
+from contextlib import suppress
+from itertools import cycle, islice
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
 from tests.harness.crawler import wait_until
+
+_PORTS_EACH = 100
+_first_port = 12_000 + os.getpid() % 200 * _PORTS_EACH
+_ports = cycle(range(_first_port, _first_port + _PORTS_EACH))
 
 
 def unavailable(reason):
@@ -38,9 +44,13 @@ def program(name, conda_package):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that stays free while its server is down for a restart: it is below those that the
+    system hands out, and in a range that this process has to itself."""
+    for port in islice(_ports, _PORTS_EACH):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    pytest.fail("no port is free")
 
 
 class Server:

@@ -7,6 +7,7 @@ import pytest
 from benchmarks.report import synthetic_pages, write_run
 from nlcrawl import open_run
 from nlcrawl.content.document import Document
+from nlcrawl.errors import NlcrawlError
 from nlcrawl.frontier.strategies.registry import NAMES
 from nlcrawl.items import Record
 from nlcrawl.report import table, wording, write_report
@@ -45,6 +46,13 @@ def test_a_run_in_progress(crawl, serve):
 
 def test_a_folder_that_is_no_run(crawl):
     assert "is not a run" in crawl.command("report", ".", status=2).error
+
+
+def test_a_damaged_summary_names_its_remedy(tmp_path):
+    folder = write_run(tmp_path, [])
+    (folder / "summary.json").write_text('{"format": ')
+    with pytest.raises(NlcrawlError, match="is damaged: resume the run"):
+        report_of(folder)
 
 
 def test_fetched_text_stays_text_in_the_csv_files_and_the_terminal(crawled):

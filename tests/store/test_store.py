@@ -37,6 +37,7 @@ def test_records_come_back_whole_after_a_resume(backends):
     store = backends.open().store
     assert list(store.records()) == [FULL] == [store.record(FULL.url)]
     assert store.document(FULL.url) == b"\x00\xff"
+    assert list(store.documents()) == [(FULL.url, b"\x00\xff")]
     assert store.record("other") is store.document("other") is None
 
 
