@@ -6,6 +6,9 @@ import sys
 from nlcrawl.content.limits import MAX_SIZE
 from nlcrawl.search.registry import SETTINGS as _SEARCH_SETTINGS
 
+# Before NumPy loads. On busy cores its threads wait for each other, which takes four times as long.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 BOT_NAME = "nlcrawl"
 SPIDER_MODULES = ["nlcrawl.spiders"]
 COMMANDS_MODULE = "nlcrawl.commands"

@@ -1,4 +1,1 @@
-import os
-
-# Before NumPy loads. On busy cores its threads wait for each other, which takes four times as long.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+import nlcrawl.settings  # noqa: F401  (it limits NumPy's threads, so it must come first)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 _GAPS = " '\u00a0\u2009\u202f\u2019_"
-_NUMBER = re.compile(rf"[-+]?[.,]?\d(?:[\d.,{_GAPS}]*\d)?(?:[eE][-+]?\d+)?(?: ?%|[.)])?", re.ASCII)
+_NUMBER = re.compile(rf"[-+]?[.,]?\d(?:[\d.,{_GAPS}]*\d)?(?:[eE][-+]?\d+)?(?: ?%|[.)])?")
 
 
 def _convention(thousands: str, decimal: str) -> tuple[re.Pattern[str], dict[int, int | None]]:

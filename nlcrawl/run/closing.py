@@ -45,8 +45,9 @@ def closing_lines(
 
 
 def _population_line(population: Mapping[str, Any]) -> str:
-    reached = "documents that this lexicon reaches in this engine"
+    reached = "that this lexicon reaches in this engine"
     if population["lower_bound_only"] or population["high"] is None:
-        return f"Population: at least {population['low']:,.0f} {reached}."
+        return f"Population: at least {count(round(population['low']), 'document')} {reached}."
     interval = f"95% interval {population['low']:,.0f} to {population['high']:,.0f}"
-    return f"Population: about {population['estimate']:,.0f} {reached} ({interval})."
+    estimate = count(round(population["estimate"]), "document")
+    return f"Population: about {estimate} {reached} ({interval})."

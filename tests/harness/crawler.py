@@ -22,7 +22,7 @@ def environment(**extra):
         for name, value in os.environ.items()
         if name not in ours and not name.lower().endswith("_proxy")
     }
-    return kept | {"OPENBLAS_NUM_THREADS": "1"} | extra
+    return kept | extra
 
 
 def read_csv(path):

@@ -76,6 +76,9 @@ FORMS = {
     "decimal points": "".join(f"{w},{n / 1000}\n" for _, w, n in A_TO_Z),
     "decimal commas": "".join(f"{w};{n / 1000}\n".replace(".", ",") for _, w, n in A_TO_Z),
     "scientific": "".join(f"{w}\t{n / 1e7:.3E}\n" for _, w, n in A_TO_Z),
+    "full-width digits": lines("{w}\t{n}", A_TO_Z).translate(
+        str.maketrans("0123456789", "０１２３４５６７８９")
+    ),
     "quoted thousands": lines('"{w}","{g}"', A_TO_Z),
     "counts of case variants add up": lines("{w}\t{n}").replace(
         "the\t2345678", "The\t1172839\nTHE\t1172839"
