@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -55,7 +56,9 @@ class Command(Base):
 
         def texts() -> Iterator[Text]:
             for found in documents:
-                names.append(found.url if by_url else found.path or found.url)
+                # A file's name need not be UTF-8.
+                path = os.fsencode(found.path or found.url).decode(errors="backslashreplace")
+                names.append(found.url if by_url else path)
                 yield Text(names[-1], found.document.content, found.sha256)
 
         clusters = find_duplicates(texts(), config)

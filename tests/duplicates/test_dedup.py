@@ -40,11 +40,11 @@ def test_a_crawl_names_originals_and_dedup_finds_the_mirror(crawl, serve):
 
 def test_a_folder(crawl):
     (folder := crawl.cwd / "texts").mkdir()
-    for name, text in {"a": prose(1), "b": prose(2), "c": prose(1) + " The end."}.items():
+    for name, text in {"a": prose(1), "b": prose(2), "c\udce9": prose(1) + " The end."}.items():
         (folder / f"{name}.txt").write_text(text)
     crawl.command("dedup", "texts", "-o", "found.csv")
     assert [list(row.values()) for row in read_csv(crawl.cwd / "found.csv")] == [
         ["1", "a.txt", "", ""],
-        ["1", "c.txt", "a.txt", "0.9831"],
+        ["1", "c\\xe9.txt", "a.txt", "0.9831"],
     ]
     assert "0.3 to 1" in crawl.command("dedup", "texts", "--threshold", "80", status=2).error
