@@ -82,7 +82,7 @@ class TraversalSpider(RunSpider):
             lambda: [url for url, why in run.store.failures() if is_temporary(why)]
         )
         if urls:
-            self.say(f"Trying {count(len(urls), 'URL')} again whose server was down or busy.")
+            self.say(f"Trying again {count(len(urls), 'URL')} whose server was down or busy.")
             await run.call(crawl.retry, urls)
             await run.commit()  # first, or a kill could leave a URL that is done with no trace
             await run.call(run.store.forget, urls)

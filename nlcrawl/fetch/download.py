@@ -97,4 +97,6 @@ def cause_of(error: BaseException) -> str:
         return "too many redirects"
     if isinstance(error, exceptions.IgnoreRequest):
         return text or "a middleware refused it"
+    # The HTTP parser goes on to quote the reply and the URL.
+    text = str(getattr(error.__cause__, "message", text)).partition("\n")[0].rstrip(":")
     return f"broken reply: {' '.join(text.split())[:120] or type(error).__name__}"

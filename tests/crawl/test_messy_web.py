@@ -68,6 +68,7 @@ def test_each_broken_reply_costs_one_line(crawl, serve):
     assert len(result.failures) == len(broken)
     for path, (_, cause) in broken.items():
         assert cause in result.failures[site.url(path)], path
+    assert site.origin not in "".join(result.failures.values())
 
 
 @pytest.mark.parametrize(
