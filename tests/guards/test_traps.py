@@ -68,6 +68,18 @@ def test_dfs_leaves_other_traps(site, folder, size, budget):
     assert outcome.fetches_to_reach(goal) <= budget
 
 
+def test_a_deep_path_that_repeats_itself_is_a_trap():
+    """Its short addresses come after its long ones, as if they were the real pages."""
+    folders = [f"/tree/{'a/' * 6}{'b/' * depth}" for depth in range(100, 0, -1)]
+
+    def site(path):
+        if path == "/":
+            return page(prose("home"), [*folders, *REAL[:20]])
+        return page(prose(path) if path in REAL else prose("home", 30))
+
+    assert simulate(site, "/").summary["traps"]
+
+
 def barren_then(text_of):
     """Sixty notes that say nothing, then a hundred with `text_of`; and 300 articles after them."""
     notes = [f"/notes/{number}" for number in range(160)]
