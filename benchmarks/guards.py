@@ -7,7 +7,6 @@ in one process, from the disk, with the guards on and off.
 """
 
 import argparse
-import hashlib
 import tempfile
 import time
 from collections import Counter
@@ -18,10 +17,10 @@ from urllib.parse import quote, unquote, urlsplit
 
 from nlcrawl.content.document import Document
 from nlcrawl.content.parse import parse
-from nlcrawl.content.words import Bag, word_hashes
+from nlcrawl.content.words import Bag
 from nlcrawl.duplicates.config import DuplicateConfig
 from nlcrawl.duplicates.index import DuplicateIndex
-from nlcrawl.duplicates.signature import sign
+from nlcrawl.fetch.digest import Digest
 from nlcrawl.frontier.crawl import Crawl
 from nlcrawl.frontier.scope import Limits
 from nlcrawl.frontier.sqlite import SqliteFrontier
@@ -51,8 +50,8 @@ def fetch(data: Path, url: str) -> tuple[Document, Bag, str, bytes | None] | Non
         return None
     body = path.read_bytes()
     document = parse(body, url)
-    signature = sign(word_hashes(document.content), DuplicateConfig())
-    return document, Bag.of(document.text), hashlib.sha256(body).hexdigest(), signature
+    digest = Digest.of(body, document, DuplicateConfig())
+    return document, digest.bag, digest.sha256, digest.signature
 
 
 def seed_of(site: Path) -> str:

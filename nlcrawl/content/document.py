@@ -36,6 +36,8 @@ class Document(msgspec.Struct, omit_defaults=True, gc=False):
     """Where a prompt meta refresh sends a browser."""
     no_text: str | None = None
     """Why there is no text, or only part of it: encrypted, damaged, past a limit."""
+    spam: str | None = None
+    """Why it looks like spam. That takes its word counts, so its digest sets this."""
 
     @property
     def content(self) -> str:

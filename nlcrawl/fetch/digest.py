@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from nlcrawl.content.document import Document
+from nlcrawl.content.spam import assess
 from nlcrawl.content.words import Bag, word_hashes
 from nlcrawl.duplicates.config import DuplicateConfig
 from nlcrawl.duplicates.signature import sign
@@ -32,6 +33,7 @@ class Digest(msgspec.Struct, array_like=True, gc=False):
             if found:
                 hashes = np.concatenate((main_hashes, hashes))
         bag = Bag.of_hashes(hashes)
+        document.spam = assess(document, bag)
         return cls(
             sha256=hashlib.sha256(body).hexdigest(),
             packed=pack(document),

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from nlcrawl.content.spam import assess
 from nlcrawl.frontier.protocol import Entry, Frontier
 from nlcrawl.frontier.strategies.base import Visit
 from nlcrawl.guards.aliases import Aliases
@@ -34,7 +33,7 @@ class Guards:
         # A URL rule's check is expected to be a duplicate, and says nothing about its pattern.
         trap = None if self._aliases.observe(visit) else self._traps.observe(visit)
         farm = self._farms.observe(visit) if self._farms else None
-        if spam := assess(visit.document, visit.bag):
+        if spam := visit.document.spam:
             visit.relevance = visit.trust = 0.0
         return spam or farm or trap
 

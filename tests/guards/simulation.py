@@ -1,15 +1,13 @@
 """The real crawl, parser and duplicate index in one process, with a function for a network."""
 
-import hashlib
 from collections import deque
 from dataclasses import dataclass, field
 
 from nlcrawl.content.parse import parse
 from nlcrawl.content.urls import origin_of
-from nlcrawl.content.words import Bag, word_hashes
 from nlcrawl.duplicates.config import DuplicateConfig
 from nlcrawl.duplicates.index import DuplicateIndex
-from nlcrawl.duplicates.signature import sign
+from nlcrawl.fetch.digest import Digest
 from nlcrawl.frontier.crawl import Crawl
 from nlcrawl.frontier.scope import Limits
 from nlcrawl.frontier.sqlite import SqliteFrontier
@@ -61,9 +59,9 @@ def simulate(
             return
         body = html if isinstance(html, bytes) else html.encode()
         document = parse(body, entry.url)
-        signature = sign(word_hashes(document.content), config)
-        original = index.add(entry.url, hashlib.sha256(body).hexdigest(), signature)
-        finished = crawl.finish(entry.id, document, Bag.of(document.text), duplicate_of=original)
+        digest = Digest.of(body, document, config)
+        original = index.add(entry.url, digest.sha256, digest.signature)
+        finished = crawl.finish(entry.id, document, digest.bag, duplicate_of=original)
         if original is None:
             outcome.originals.append(entry.url)
         if finished.flag:
