@@ -9,6 +9,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from nlcrawl.content.directives import obey_headers
 from nlcrawl.content.urls import host_of
 from nlcrawl.duplicates.config import DuplicateConfig
 from nlcrawl.errors import NlcrawlError
@@ -16,7 +17,7 @@ from nlcrawl.fetch.download import CUT_SHORT, Download, FetchFailed, cause_of, s
 from nlcrawl.fetch.hosts import Hosts
 from nlcrawl.fetch.parsers import Parsers
 from nlcrawl.run.identity import now
-from nlcrawl.store.packing import unpack
+from nlcrawl.store.packing import pack, unpack
 
 
 def page_request(url: str, **meta: Any) -> Request:
@@ -62,7 +63,7 @@ class Fetcher:
             return step
 
     async def read(self, url: str, response: Response) -> Download | Request:
-        """Parse the response to `url`. A meta refresh gives the request that follows it."""
+        """Parse the response to `url`. A refresh gives the request that follows it."""
         if not 200 <= response.status < 300 or response.status == 206:
             raise FetchFailed(status_cause(response.status))
         if {"dataloss", "download_stopped"} & set(response.flags):
@@ -76,6 +77,8 @@ class Fetcher:
         content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
         digest = await self.parsers.digest(response.body, response.url, content_type)
         document = unpack(digest.packed)
+        if obey_headers(document, response.url, headers):
+            digest.packed = pack(document)
         if self._follow_refresh and document.refresh not in (None, response.url):
             return self._refresh(response, str(document.refresh))
         return Download(

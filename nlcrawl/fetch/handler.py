@@ -5,8 +5,16 @@ from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import urlsplit
 
-from aiohttp import ClientRequest, ClientResponse, ClientSession, DummyCookieJar, TCPConnector
+from aiohttp import (
+    ClientPayloadError,
+    ClientRequest,
+    ClientResponse,
+    ClientSession,
+    DummyCookieJar,
+    TCPConnector,
+)
 from aiohttp.abc import AbstractResolver, ResolveResult
+from aiohttp.connector import Connection
 from scrapy import Request
 from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler, _ClientResponse
 from scrapy.crawler import Crawler
@@ -19,12 +27,29 @@ from nlcrawl.fetch.hosts import Hosts
 from nlcrawl.fetch.large import LargeBodies
 
 _LONGEST_HEADER = 2**18  # browsers take this much, and security policies run long
+_MOST_HEADERS = 500
 
 
 class _ClientRequest(ClientRequest):
     def update_body_from_data(self, body: Any, _stacklevel: int = 3) -> None:
         """Scrapy passes an empty body with a GET, which would cost a header and a task."""
         super().update_body_from_data(body or None, _stacklevel)
+
+
+class _Reply(_ClientResponse):
+    async def start(self, connection: Connection) -> ClientResponse:
+        self._receiver = connection.protocol
+        return await super().start(connection)
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        """aiohttp takes a reset for the end of a body that has no length. Under TLS it must,
+        since many servers answer our goodbye with a reset."""
+        async for chunk in self.content.iter_any():
+            yield chunk
+        open_ended = self.content_length is None and "Transfer-Encoding" not in self.headers
+        error = None if self._receiver is None else self._receiver.exception()
+        if open_ended and isinstance(error, OSError) and self._ssl_object is None:
+            raise ClientPayloadError(str(error))
 
 
 class _CheckedResolver(AbstractResolver):
@@ -75,9 +100,10 @@ class DownloadHandler(AiohttpDownloadHandler):
             cookie_jar=DummyCookieJar(),
             auto_decompress=False,
             request_class=_ClientRequest,
-            response_class=_ClientResponse,
+            response_class=_Reply,
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
             max_field_size=_LONGEST_HEADER,
+            max_headers=_MOST_HEADERS,
         )
 
     async def download_request(self, request: Request) -> Response:
@@ -90,8 +116,8 @@ class DownloadHandler(AiohttpDownloadHandler):
             self._large.note(response)
             return response
 
-    def _iter_body_chunks(self, response: ClientResponse) -> AsyncIterator[bytes]:  # type: ignore[override]
-        return self._large.meter(response.content.iter_any())
+    def _iter_body_chunks(self, response: _Reply) -> AsyncIterator[bytes]:  # type: ignore[override]
+        return self._large.meter(response.chunks())
 
     @staticmethod
     def _extract_headers(response: ClientResponse) -> Headers:

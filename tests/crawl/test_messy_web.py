@@ -3,6 +3,8 @@
 import asyncio
 import gzip
 import resource
+import socket
+import struct
 import time
 import zlib
 
@@ -29,6 +31,13 @@ def raw(head, chunks, pause=0.0):
     return write
 
 
+def reset_halfway(handler):
+    raw(b"", lambda: [b"%PDF-1.4 half"], pause=0.2)(handler)
+    handler.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    handler.rfile.close()
+    handler.connection.close()
+
+
 def forever(chunk):
     return lambda: iter(lambda: chunk, None)
 
@@ -50,6 +59,7 @@ def test_each_broken_reply_costs_one_line(crawl, serve):
     broken = {
         "/short": (raw(b"Content-Length: 999\r\n", lambda: [b"%PDF-1.4 half"]), "cut short"),
         "/chunks": (raw(b"Transfer-Encoding: chunked\r\n", lambda: [b"2\r\nhi\r\n"]), "cut short"),
+        "/reset": (reset_halfway, ""),
         "/half-gzip": (raw(b"Content-Encoding: gzip\r\n", lambda: [whole[:4000]]), "cut short"),
         "/not-gzip": (Reply("plain", headers={"Content-Encoding": "gzip"}), "broken reply"),
         "/drips": (raw(b"", forever(b"x"), pause=0.1), "timeout"),
@@ -158,11 +168,14 @@ def test_odd_headers_cost_no_page(crawl, serve):
         "Content-Disposition": "inline; filename=caf\xe9.html",
         "Set-Cookie": "name=caf\xe9",
         "Content-Security-Policy": "default-src " + "a.example " * 3000,
+        **{f"X-{number}": "1" for number in range(200)},
     }
-    pages = {"/": Reply(page(["/next"]), headers=odd), "/next": redirect("/caf\xe9")}
-    site = serve({**pages, "/caf%E9": page(text="here")})
+    pages = {"/": Reply(page(["/next"]), headers=odd), "/next": Reply(headers={"Refresh": "0;/on"})}
+    last = Reply(page(["/never"]), headers={"X-Robots-Tag": "nofollow"})
+    site = serve({**pages, "/on": redirect("/caf\xe9"), "/caf%E9": last})
     result = crawl("traversal", strategy="bfs", seeds=site.url())
     assert [record["final_url"] for record in result.records] == [site.url(), site.url("/caf%E9")]
+    assert "/never" not in site.paths
 
 
 # A worker whose parser has the faults that native code can have.

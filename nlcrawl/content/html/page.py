@@ -1,10 +1,10 @@
 """From the bytes of a page to its `Document`, in one parse."""
 
-import re
 from collections.abc import Callable
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
+from nlcrawl.content.directives import AGENTS, Refresh, read_refresh, says_nofollow
 from nlcrawl.content.document import Document, Link
 from nlcrawl.content.encoding import decode
 from nlcrawl.content.html.layout import Anchor, Layout, lay_out
@@ -15,15 +15,7 @@ from nlcrawl.content.urls import normalize, resolver
 
 Resolver = Callable[[str], str | None]
 
-PROMPT_REFRESH_SECONDS = 5
-"""A longer wait leaves time to read the page, so the page is not a mere redirect."""
-
 _MAX_ANCHOR_LENGTH = 500
-_REFRESH = re.compile(
-    r"\s*+(?=[\d.])(\d*+)[\d.]*+(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(?:'([^']*)|\"([^\"]*)|(.+))",
-    re.IGNORECASE | re.DOTALL | re.ASCII,
-)
-_ROBOTS_NOFOLLOW = re.compile(r"(?:^|[\s,])(?:nofollow|none)(?:$|[\s,])", re.IGNORECASE)
 
 
 def read_html(body: bytes, url: str, content_type: str) -> Document:
@@ -115,23 +107,22 @@ def _images(layout: Layout, resolve: Resolver) -> list[str]:
     return list(dict.fromkeys(filter(None, map(resolve, sources))))
 
 
-def _refresh(layout: Layout, resolve: Resolver) -> tuple[str, bool] | None:
-    """Where the page's first meta refresh leads, and whether it does so promptly."""
+def _refresh(layout: Layout, resolve: Resolver) -> Refresh | None:
+    """The page's first meta refresh."""
     for node in layout.noted["meta"]:
         attributes = node.attributes
         if (attributes.get("http-equiv") or "").lower() != "refresh":
             continue
-        parts = _REFRESH.match(attributes.get("content") or "")
-        if parts and (target := resolve(parts[2] or parts[3] or parts[4] or "")):
+        if refresh := read_refresh(attributes.get("content") or "", resolve):
             # Inside <noscript> it leads to a plea to turn scripts on, not to the page.
             for_everyone = node.parent is None or node.parent.tag != "noscript"
-            return target, for_everyone and float(parts[1] or 0) <= PROMPT_REFRESH_SECONDS
+            return Refresh(refresh.url, for_everyone and refresh.is_prompt)
     return None
 
 
 def _forbids_following(layout: Layout) -> bool:
     return any(
-        (attributes.get("name") or "").lower() in ("robots", "nlcrawl")
-        and _ROBOTS_NOFOLLOW.search(attributes.get("content") or "")
+        (attributes.get("name") or "").lower() in AGENTS
+        and says_nofollow(attributes.get("content") or "")
         for attributes in (node.attributes for node in layout.noted["meta"])
     )
