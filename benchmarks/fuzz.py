@@ -101,8 +101,9 @@ def check_page(data: bytes) -> None:
     document = read_html(data, BASE, "text/html")
     msgspec.msgpack.encode(document)
     assert "\0" not in document.text + document.title + document.hidden_text + document.emphasis
-    assert set(document.content.split("\n")) <= set(document.text.split("\n"))
-    assert bool(document.content) == bool(document.text)
+    assert set(document.content.splitlines()) <= set(document.text.splitlines())
+    if document.text and not document.content:  # a template around a picture or an empty place
+        assert b"<im" in data.lower() or b"main" in data.lower()
     assert all(line == " ".join(line.split()) for line in document.text.split("\n"))
     assert len({link.url for link in document.links}) == len(document.links)
     for link in document.links:

@@ -1,7 +1,8 @@
 """Tells a page's content from its template, by looking at that page alone.
 
 Markup is believed first, then the place of the page's heading, then link density. A step that
-would leave nothing is skipped, so that an index page keeps its links.
+would leave nothing is skipped, so that an index page keeps its links; but a template
+around a picture has no main text.
 """
 
 from collections.abc import Iterator
