@@ -1,15 +1,20 @@
 """The size of one search engine against another's."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from nlcrawl.errors import UsageError
 from nlcrawl.run.arguments import SampleArguments, argument, whole_number
 from nlcrawl.run.bridge import Bridge
-from nlcrawl.run.candidates import Candidates
 from nlcrawl.run.world import LiveWorld
 from nlcrawl.sampling.world import Sample
 
 from . import randomsearch
+
+if TYPE_CHECKING:
+    from nlcrawl.run.candidates import Candidates
 
 
 @dataclass(frozen=True)

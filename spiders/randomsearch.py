@@ -1,12 +1,12 @@
 """Random samples of documents, through a search engine."""
 
-from collections import defaultdict
-from typing import Any
+from __future__ import annotations
 
-from nlcrawl.duplicates.index import DuplicateIndex
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any
+
 from nlcrawl.items import Record
 from nlcrawl.run.bridge import Bridge, together
-from nlcrawl.run.candidates import IMAGES, Candidates
 from nlcrawl.run.closing import count
 from nlcrawl.run.queries import QueryTable, query_text
 from nlcrawl.run.sampler import SamplingSpider
@@ -16,6 +16,9 @@ from nlcrawl.sampling.methods import draw
 from nlcrawl.sampling.world import Pick, Sample
 from nlcrawl.search.query import Query
 from nlcrawl.state import MemoryState
+
+if TYPE_CHECKING:
+    from nlcrawl.run.candidates import Candidates
 
 
 class RandomSearchSpider(SamplingSpider):
@@ -30,6 +33,8 @@ class RandomSearchSpider(SamplingSpider):
         return draw(self.arguments.method, world, self.lexicon, self.arguments.plan)
 
     async def work(self) -> str:
+        from nlcrawl.duplicates.index import DuplicateIndex
+
         bridge, candidates = Bridge(), self.candidates()
         alone = not self.run.backend.shared
         if alone:  # the workers of a fleet must all see the same downloads
@@ -88,6 +93,8 @@ class RandomSearchSpider(SamplingSpider):
         return record
 
     async def _emit_images(self, pages: dict[str, tuple[float | None, list[str]]]) -> list[str]:
+        from nlcrawl.run.candidates import IMAGES, Candidates
+
         weights = image_weights(pages.values())
         parents = {image: url for url in reversed(pages) for image in pages[url][1]}
         urls = sorted(parents.keys() - pages.keys())

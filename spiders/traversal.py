@@ -1,21 +1,23 @@
 """Crawls in a chosen order."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from scrapy import Request
 from scrapy.http import Response
 
 from nlcrawl.errors import UsageError
 from nlcrawl.fetch.download import is_temporary
-from nlcrawl.frontier.crawl import Crawl
 from nlcrawl.frontier.strategies.registry import load_strategy
-from nlcrawl.frontier.visits import Visits
 from nlcrawl.items import Record
 from nlcrawl.run.arguments import TraversalArguments
 from nlcrawl.run.closing import count
-from nlcrawl.run.seeds import SeedSource
 from nlcrawl.run.spider import RunSpider
-from nlcrawl.run.topic import TopicSource
+
+if TYPE_CHECKING:
+    from nlcrawl.frontier.crawl import Crawl
+    from nlcrawl.frontier.visits import Visits
 
 
 class TraversalSpider(RunSpider):
@@ -30,6 +32,9 @@ class TraversalSpider(RunSpider):
     visits: Visits | None = None
 
     def prepare(self) -> None:
+        from nlcrawl.run.seeds import SeedSource
+        from nlcrawl.run.topic import TopicSource
+
         arguments = self.arguments
         self._strategy = load_strategy(arguments.strategy)
         if self._strategy.sequential and self.settings["REDIS_URL"]:
@@ -46,6 +51,9 @@ class TraversalSpider(RunSpider):
         self.progress.total = arguments.max_pages or None
 
     async def work(self) -> str:
+        from nlcrawl.frontier.crawl import Crawl
+        from nlcrawl.frontier.visits import Visits
+
         arguments, run = self.arguments, self.run
         frontier = run.backend.open_frontier()
         seeds = await self._seeds.urls()

@@ -43,3 +43,11 @@ def test_every_package_is_declared():
         for file in (ROOT / "nlcrawl").rglob("__init__.py")
     }
     assert set(declared["packages"]) == found | {f"nlcrawl.{name}" for name in PLUG_INS}
+
+
+def test_listing_the_spiders_loads_no_heavy_library(crawl):
+    result = crawl.command("list", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert result.stdout.split() == ["coverage", "randomsearch", "traversal"]
+    assert "nlcrawl.run.spider" in loaded
+    assert not loaded & {"numpy", "scipy", "selectolax", "pymongo", "redis", "wordfreq"}

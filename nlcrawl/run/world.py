@@ -1,12 +1,13 @@
 """The world that a sampler sees in a real run."""
 
+from __future__ import annotations
+
 import asyncio
 import random
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from nlcrawl.run.bridge import Bridge, together
-from nlcrawl.run.candidates import Candidates
 from nlcrawl.run.queries import QueryTable, query_key
 from nlcrawl.run.spider import RunSpider
 from nlcrawl.sampling.world import Candidate
@@ -15,6 +16,9 @@ from nlcrawl.search.log import BudgetSpent
 from nlcrawl.search.paging import most_pages
 from nlcrawl.search.query import Capabilities, Query, Results
 from nlcrawl.search.request import SearchRequest, SearchResponse
+
+if TYPE_CHECKING:
+    from nlcrawl.run.candidates import Candidates
 
 K = TypeVar("K")
 T = TypeVar("T")
