@@ -69,6 +69,7 @@ def assert_files_are_the_records(result):
 def test_a_hundred_word_files_from_the_demo_web(crawl):
     result = crawl("randomsearch", "-o", "out.jsonl", filetype="doc", DOWNLOAD_DELAY=None)
     assert len({record["final_url"] for record in result.records}) == 100
+    assert len(list((result.folder / "files").glob("*.doc"))) == 100
     assert {record["filetype"] for record in result.records} == {"doc"}
     assert all(int(record["words"]) and float(record["weight"]) >= 1 for record in result.records)
     assert_files_are_the_records(result)

@@ -149,11 +149,13 @@ class _Builder:
                     pool.append(target)
 
     def _add_oddities(self) -> None:
-        """Exact and near copies, files that robots.txt forbids, and links that never worked."""
+        """Near copies, files that robots.txt forbids, and links that never worked.
+
+        No two files are the same bytes, so a sample of 100 saves 100 files.
+        """
         long_texts = [text for text in self._word_files.values() if len(text.paragraphs) > 6]
-        for number, text in enumerate(self._random.sample(long_texts, 12)):
-            if number % 2:
-                text = replace(text, paragraphs=[*text.paragraphs, "Revised in the spring."])
+        for original in self._random.sample(long_texts, 12):
+            text = replace(original, paragraphs=[*original.paragraphs, "Revised in the spring."])
             url = self._link(self._choose_parent(), text, "doc", "copies")
             self._files[url], self._texts[url] = doc(text), text
         long_pages = [page for page in self._pages if len(page.text.paragraphs) > 6]
