@@ -79,8 +79,7 @@ class LiveWeb:
             return page
 
     def graph(self) -> Iterator[tuple[Record, list[str]]]:
-        for record in self._store.records():
-            packed = self._store.document(record.url)
+        for record, (_, packed) in zip(self._store.records(), self._store.documents(), strict=True):
             yield record, unpack_link_urls(packed) if packed else []
 
     def _stored(self, url: str) -> Page | None:

@@ -46,9 +46,10 @@ class _Reply(_ClientResponse):
         since many servers answer our goodbye with a reset."""
         async for chunk in self.content.iter_any():
             yield chunk
-        open_ended = self.content_length is None and "Transfer-Encoding" not in self.headers
         error = None if self._receiver is None else self._receiver.exception()
-        if open_ended and isinstance(error, OSError) and self._ssl_object is None:
+        if not isinstance(error, OSError) or self._ssl_object is not None:
+            return
+        if self.content_length is None and "Transfer-Encoding" not in self.headers:
             raise ClientPayloadError(str(error))
 
 
